@@ -7,12 +7,12 @@ from typing import Any
 from diffmodes.features.parallel import get_default_worker_count
 from diffmodes.result import Result, build_result
 from diffmodes.segment.errors import FileError, InputError
-from diffmodes.segment.measurements import measure_segments
-from diffmodes.segment.methods import DEFAULT_METHOD
 from diffmodes.segment.models.model_file import Model
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.measurements import measure_segments
+from diffmodes.segment.pipeline.methods import DEFAULT_METHOD
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.segmentation import segment_tracks
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.segment.segmentation import segment_tracks
 from diffmodes.segment.tracks.tracks import Tracks
 from diffmodes.tables.contrasts import check_reference
 from diffmodes.tables.file_result import FileResult, build_file_result

@@ -17,7 +17,7 @@ from diffmodes.output.output_directory import RESULTS, stage_outputs
 from diffmodes.report.summary import format_summary
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model, compute_model_checksum
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.tracks.cells import is_number, parse_number
 from diffmodes.tables.comparisons import build_comparison_tables
 from diffmodes.tables.file_result import FileResult, SkippedInput

@@ -17,7 +17,7 @@ from diffmodes.readers.errors import UnrecognizedFileError
 from diffmodes.readers.track_file import GENERAL_SUFFIXES, TRACK_SUFFIXES, read_movies
 from diffmodes.segment.errors import FileError, InputError
 from diffmodes.segment.models.model_file import Model
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.progress import Progress, ignore_progress
 from diffmodes.segment.tracks.duplicates import MovieSignature, compute_signature
 from diffmodes.segment.tracks.options import ReadingOptions

@@ -7,7 +7,7 @@ import numpy as np
 
 from diffmodes.cli.scenario import Scenario
 from diffmodes.cli.terminal import ProgressLine, replace_parameter_names
-from diffmodes.segment.methods import DEFAULT_METHOD, METHODS
+from diffmodes.segment.pipeline.methods import DEFAULT_METHOD, METHODS
 lazy from diffmodes.analysis import analyze
 lazy from diffmodes.cli.simulation import simulate_table
 lazy from diffmodes.output.csv_writer import write_csv

@@ -9,8 +9,8 @@ from diffmodes.cli.reading_options import add_reading_arguments, get_reading_opt
 from diffmodes.cli.terminal import ProgressLine, print_error, replace_parameter_names
 from diffmodes.output.plot_formats import PLOT_FORMATS
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.methods import DEFAULT_METHOD, METHODS
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.methods import DEFAULT_METHOD, METHODS
+from diffmodes.segment.pipeline.options import Options
 from diffmodes.sim.modes import MODES
 lazy from diffmodes.analysis import get_worker_count
 lazy from diffmodes.cli.batch import analyze_files, find_inputs

@@ -4,7 +4,7 @@ import numpy as np
 
 from diffmodes.cli.scenario import Scenario
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.tracks.tracks import MAX_POSITIONS
 from diffmodes.segment.tracks.units import require_positive
 from diffmodes.sim.camera import Camera, simulate

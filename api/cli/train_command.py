@@ -8,9 +8,9 @@ from typing import Any
 from diffmodes.cli.arguments import parse_positive_integer
 from diffmodes.cli.terminal import ProgressLine
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.methods import METHODS, Method, RangeOverrides
 from diffmodes.segment.models.model_file import save_model
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.methods import METHODS, Method, RangeOverrides
+from diffmodes.segment.pipeline.options import Options
 lazy from diffmodes.output.output_directory import check_writable, stage_outputs
 
 DEFAULT_RANGE_LIMITS = (0.01, 1000)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from diffmodes.features.runs import Runs
-from diffmodes.segment.measurements import compute_apparent_diffusion
-from diffmodes.segment.segmentation import Segmentation
+from diffmodes.segment.pipeline.measurements import compute_apparent_diffusion
+from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.segment.tracks.tracks import Tracks
 from diffmodes.sim.modes import LABEL_NAMES, MOTION_MODES, Mode
 from diffmodes.tables.schema import AXES, convert_time_unit, get_columns

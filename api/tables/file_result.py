@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from diffmodes.features.fitting.camera import CameraEstimate
-from diffmodes.segment.measurements import Measurements
-from diffmodes.segment.options import Options
-from diffmodes.segment.segmentation import Segmentation
+from diffmodes.segment.pipeline.measurements import Measurements
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.tables.builders import build_positions_table, build_segments_table, build_tracks_table
 from diffmodes.tables.file_record import FileRecord
 from diffmodes.tables.file_states import FileStates, build_file_states

@@ -2,9 +2,9 @@
 
 from diffmodes.features.runs import Runs
 from diffmodes.segment.labels import Labels
-from diffmodes.segment.methods import METHODS, ClassificationTask
 from diffmodes.segment.models.model_file import load_shipped_model
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.methods import METHODS, ClassificationTask
+from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.progress import ignore_progress
 from diffmodes.sim.camera import Recording
 

@@ -12,8 +12,8 @@ from diffmodes.figures.dosset.detector import Detector, DetectorParameters, trai
 from diffmodes.segment import dosset
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model
-from diffmodes.segment.options import Options
-from diffmodes.segment.segmentation import Segmentation, segment_tracks
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.segmentation import Segmentation, segment_tracks
 from diffmodes.segment.tracks.tracks import Tracks, require_single_movie
 from diffmodes.sim.camera import Recording
 from diffmodes.sim.dosset import DOSSET_DT

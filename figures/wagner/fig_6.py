@@ -22,7 +22,7 @@ from diffmodes.figures.wagner.recordings import (
     segment_recording,
     select_recordings,
 )
-from diffmodes.segment.segmentation import Segmentation
+from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.sim.modes import Mode
 
 BOX_LETTERS = "ABCD"

@@ -20,7 +20,7 @@ from diffmodes.figures.series import (
     Numbers,
     compute_mean_interval,
 )
-from diffmodes.segment.segmentation import Segmentation
+from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.sim.modes import LABEL_NAMES, Mode
 
 PLUGIN_FITS = {

@@ -18,8 +18,8 @@ from diffmodes.figures.wagner.training import (
     TrainingParameters,
     get_training,
 )
-from diffmodes.segment.options import Options
-from diffmodes.segment.segmentation import Segmentation, segment_tracks
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.segmentation import Segmentation, segment_tracks
 from diffmodes.segment.tracks.tracks import Tracks, require_single_movie
 from diffmodes.sim.camera import Camera, simulate
 from diffmodes.sim.modes import Mode

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from diffmodes.segment.errors import InputError
-lazy from diffmodes.segment.deep_weights import migrate_format_1_weights
+lazy from diffmodes.segment.deep.weights import migrate_format_1_weights
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 1 << 30

@@ -15,7 +15,7 @@ from markdown_table import print_heading, print_row
 
 import diffmodes
 from diffmodes import sim
-from diffmodes.sim.experiments import ExperimentRanges, simulate_experiments
+from diffmodes.sim.experiments.simulation import ExperimentRanges, simulate_experiments
 from diffmodes.sim.modes import MOTION_MODES
 
 SUITES = ("membrane", "brief", "rare", "switching", "cell", "free", "whole")

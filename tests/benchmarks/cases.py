@@ -20,8 +20,8 @@ lazy from diffmodes import analyze, features, read_tracks, sim
 lazy from diffmodes.features.runs import Runs
 lazy from diffmodes.forest import RandomForest, permutation_importance
 lazy from diffmodes.output.csv_writer import write_csv
-lazy from diffmodes.segment.methods import METHODS, ClassificationTask
-lazy from diffmodes.segment.options import Options
+lazy from diffmodes.segment.pipeline.methods import METHODS, ClassificationTask
+lazy from diffmodes.segment.pipeline.options import Options
 lazy from diffmodes.segment.wagner_training import training_table
 
 OURS = "ours"

@@ -5,10 +5,10 @@ import pytest
 from pytest import approx
 
 from diffmodes import sim
+from diffmodes.features.deep.network_inputs import compute_network_inputs
+from diffmodes.features.deep.stretch_statistics import SPEED_GRID, _average_over_directions, _fit_speed_mixture
 from diffmodes.features.gaps import interpolate_gaps
-from diffmodes.features.network_inputs import compute_network_inputs
 from diffmodes.features.runs import Runs
-from diffmodes.features.stretch_statistics import SPEED_GRID, _average_over_directions, _fit_speed_mixture
 
 
 def compute_inputs(paths):

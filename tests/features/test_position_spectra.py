@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from diffmodes import sim
-from diffmodes.features.mixtures import fit_mixture_counts
-from diffmodes.features.position_spectra import Growth, _compute_band_powers, compute_growth_likelihoods
+from diffmodes.features.deep.mixtures import fit_mixture_counts
+from diffmodes.features.deep.position_spectra import Growth, _compute_band_powers, compute_growth_likelihoods
 from diffmodes.features.runs import Runs
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.switching import Variant

@@ -6,11 +6,11 @@ from pytest import approx
 
 from diffmodes import InputError
 from diffmodes.features.runs import Runs
-from diffmodes.segment import deep_training
-from diffmodes.segment.deep import compute_probabilities
-from diffmodes.segment.deep_weights import initialise_weights, migrate_format_1_weights
+from diffmodes.segment.deep import training as deep_training
+from diffmodes.segment.deep.classification import compute_probabilities
+from diffmodes.segment.deep.weights import initialise_weights, migrate_format_1_weights
 from diffmodes.segment.models.model_file import Model
-from diffmodes.sim.experiments import ExperimentRanges
+from diffmodes.sim.experiments.simulation import ExperimentRanges
 
 
 def test_training_resumes_to_the_same_weights(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from pytest import approx
 
 from diffmodes import sim
 from diffmodes.features.runs import Runs
-from diffmodes.segment.drift import estimate_drift
+from diffmodes.segment.preprocessing.drift import estimate_drift
 from diffmodes.sim.modes import MOTION_MODES, Mode
 
 DRIFTS = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from diffmodes.features.runs import Runs
-from diffmodes.segment.frame_stride import find_frame_grid
+from diffmodes.segment.preprocessing.frame_stride import find_frame_grid
 
 
 def find_grid(*tracks):

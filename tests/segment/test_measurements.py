@@ -10,9 +10,9 @@ import diffmodes
 from diffmodes import sim
 from diffmodes.features.fitting import estimators
 from diffmodes.features.fitting.motion_models import predict_msd
-from diffmodes.segment import measurements
-from diffmodes.segment.options import Options
-from diffmodes.segment.segmentation import segment_tracks
+from diffmodes.segment.pipeline import measurements
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.segmentation import segment_tracks
 
 DT = 0.05
 

@@ -4,8 +4,8 @@ from samples import experiment
 
 from diffmodes import InputError, Tracks, analyze
 from diffmodes.segment.labels import Labels, restrict_modes
-from diffmodes.segment.methods import METHODS, Method, MethodSettings
 from diffmodes.segment.models.model_file import Model, save_model
+from diffmodes.segment.pipeline.methods import METHODS, Method, MethodSettings
 from diffmodes.sim.modes import MOTION_MODES, Mode
 
 

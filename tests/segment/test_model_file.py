@@ -14,7 +14,7 @@ from diffmodes.segment.models.model_file import (
     load_shipped_model,
     save_model,
 )
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.options import Options
 
 
 @pytest.mark.parametrize("method", ["deep", "dosset", "wagner"])

@@ -7,7 +7,7 @@ from pytest import approx
 import diffmodes
 from diffmodes import sim
 from diffmodes.features.runs import Runs
-from diffmodes.segment.reversals import split_at_reversals
+from diffmodes.segment.pipeline.reversals import split_at_reversals
 from diffmodes.sim.modes import Mode
 
 RUN_STEPS = [30, 12, 45, 20]

@@ -7,7 +7,7 @@ from pytest import approx
 from diffmodes import sim
 from diffmodes.sim.camera import compute_noise_from_snr
 from diffmodes.sim.dosset import add_dosset_noise, simulate_dosset_training_set
-from diffmodes.sim.experiments import ExperimentRanges, simulate_experiments
+from diffmodes.sim.experiments.simulation import ExperimentRanges, simulate_experiments
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.switching import simulate_true_path
 from diffmodes.sim.wagner import simulate_wagner_training_set

@@ -6,9 +6,9 @@ import numpy as np
 
 from diffmodes.features.gaps import split_at_gaps
 from diffmodes.features.runs import Runs
-from diffmodes.segment.drift import Drift, estimate_drift
-from diffmodes.segment.frame_stride import find_frame_grid
-from diffmodes.segment.options import Options
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.preprocessing.drift import Drift, estimate_drift
+from diffmodes.segment.preprocessing.frame_stride import find_frame_grid
 from diffmodes.segment.tracks.tracks import Tracks
 lazy from diffmodes.segment.states.outliers import find_impossible_steps
 

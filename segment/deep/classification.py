@@ -6,12 +6,12 @@ import numpy as np
 
 from diffmodes.bpnn.deep.autodiff import softmax
 from diffmodes.bpnn.deep.unet import UNet
+from diffmodes.features.deep.network_inputs import compute_network_inputs
 from diffmodes.features.gaps import interpolate_gaps, split_at_gaps
-from diffmodes.features.network_inputs import compute_network_inputs
 from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
-from diffmodes.segment.deep_minorities import restore_minorities
-from diffmodes.segment.deep_subdiffusion import reassign_subdiffusion
+from diffmodes.segment.deep.minorities import restore_minorities
+from diffmodes.segment.deep.subdiffusion import reassign_subdiffusion
 from diffmodes.segment.labels import Labels, merge_short_runs, restrict_modes
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.progress import Progress, ignore_progress

@@ -6,8 +6,8 @@ transport against free diffusion that erases minorities, because whole tracks ar
 
 import numpy as np
 
+from diffmodes.features.deep.stretch_statistics import get_transport_evidence
 from diffmodes.features.runs import Runs
-from diffmodes.features.stretch_statistics import get_transport_evidence
 from diffmodes.sim.modes import Mode
 
 MIN_STRETCH_FRAMES = 50  # a shorter stretch gives too uncertain a D to judge its net displacement

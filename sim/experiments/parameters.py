@@ -10,7 +10,7 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from diffmodes.sim.camera import Camera
-from diffmodes.sim.experiment_ranges import (
+from diffmodes.sim.experiments.ranges import (
     ExperimentRanges,
     draw_clustered_values,
     draw_factors,

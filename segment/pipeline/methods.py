@@ -16,13 +16,14 @@ from diffmodes.segment.labels import Labels
 from diffmodes.segment.models.model_file import Model, load_model, load_shipped_model
 from diffmodes.segment.progress import Progress, ignore_progress
 from diffmodes.sim.modes import Mode
-lazy from diffmodes.segment import deep, dosset, wagner
-lazy from diffmodes.segment.deep_training import train_deep
+lazy from diffmodes.segment import dosset, wagner
+lazy from diffmodes.segment.deep import classification as deep
+lazy from diffmodes.segment.deep.training import train_deep
 lazy from diffmodes.segment.dosset_training import train_dosset
 lazy from diffmodes.segment.models.validation import is_valid_deep_model, is_valid_forest_model
 lazy from diffmodes.segment.wagner_training import train_wagner
 lazy from diffmodes.sim.dosset import DossetRanges
-lazy from diffmodes.sim.experiments import ExperimentRanges
+lazy from diffmodes.sim.experiments.simulation import ExperimentRanges
 lazy from diffmodes.sim.wagner import WAGNER_RELEASED, WagnerRanges
 
 MIN_WINDOW = 6  # frames

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from diffmodes.features.deep.stretch_statistics import compute_stretch_statistics
 from diffmodes.features.gaps import InterpolatedTracks
 from diffmodes.features.runs import Runs
-from diffmodes.features.stretch_statistics import compute_stretch_statistics
 
 WINDOW_LENGTHS = (2, 4, 8, 16, 32, 64, 192)  # frames before and after each step
 STEP_LAGS = (1, 2, 3)

@@ -6,8 +6,8 @@ grows over hundreds of frames. The likelihood of the whole stretch measures that
 
 import numpy as np
 
-from diffmodes.features.mixtures import fit_mixture_counts
-from diffmodes.features.position_spectra import Growth, compute_growth_likelihoods
+from diffmodes.features.deep.mixtures import fit_mixture_counts
+from diffmodes.features.deep.position_spectra import Growth, compute_growth_likelihoods
 from diffmodes.features.runs import Runs
 from diffmodes.sim.modes import Mode
 

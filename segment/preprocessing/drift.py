@@ -10,7 +10,7 @@ import numpy as np
 from diffmodes.features.gaps import MAX_INTERPOLATED_GAP
 from diffmodes.features.runs import Runs
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.shared_motion import estimate_shared_motion
+from diffmodes.segment.preprocessing.shared_motion import estimate_shared_motion
 
 MIN_TRACKS_PER_FRAME = 3  # the mean step of fewer tracks is mostly their own motion
 STEPS_PER_MEAN = 100  # successive frames are averaged until each mean has about this many steps

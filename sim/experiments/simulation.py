@@ -11,15 +11,15 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from diffmodes.sim.camera import Camera, Recording, apply_camera_model
-from diffmodes.sim.experiment_parameters import draw_parameters
-from diffmodes.sim.experiment_ranges import (
+from diffmodes.sim.experiments.parameters import draw_parameters
+from diffmodes.sim.experiments.ranges import (
     ExperimentRanges,
     draw_clustered_values,
     draw_factors,
     draw_optional,
     draw_value,
 )
-from diffmodes.sim.experiment_schedules import MODE_COUNT, draw_schedule, tabulate_by_mode
+from diffmodes.sim.experiments.schedules import MODE_COUNT, draw_schedule, tabulate_by_mode
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.switching import Plan, simulate_true_path
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from diffmodes.bpnn.deep.unet import UNet
+from diffmodes.features.deep.network_inputs import compute_network_inputs
 from diffmodes.features.gaps import interpolate_gaps
-from diffmodes.features.network_inputs import compute_network_inputs
 from diffmodes.features.runs import Runs
 from diffmodes.sim.modes import MODES
 

@@ -14,9 +14,9 @@ from diffmodes.features.gaps import MAX_INTERPOLATED_GAP, interpolate_gaps
 from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
 from diffmodes.features.wagner import FEATURE_NAMES, MIN_POSITIONS, compute_run_features
-from diffmodes.segment.options import Options
 from diffmodes.segment.paper_fits import PAPER_PARAMETERS, Columns, find_max_step, fit_paper_models
-from diffmodes.segment.segmentation import Segmentation
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.segmentation import Segmentation
 
 BATCH_POSITIONS = 125_000
 RATE_COLUMNS = ("msd_D", "msd_D_1_4", "msd_speed", "mean_speed")  # of the descriptive columns, those per unit of time

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 lazy from numpy.random import Generator
 
-from diffmodes.sim.experiment_ranges import (
+from diffmodes.sim.experiments.ranges import (
     ExperimentRanges,
     draw_clustered_values,
     draw_factors,

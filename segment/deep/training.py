@@ -14,16 +14,16 @@ from diffmodes.bpnn.deep.autodiff import backpropagate, compute_cross_entropy
 from diffmodes.bpnn.deep.data_parallel import WORKER_COUNT, Arrays, DataParallelTrainer
 from diffmodes.bpnn.deep.muon import clip_gradient
 from diffmodes.bpnn.deep.unet import UNet
+from diffmodes.features.deep.network_inputs import compute_network_inputs
 from diffmodes.features.gaps import interpolate_gaps, split_at_gaps
-from diffmodes.features.network_inputs import compute_network_inputs
 from diffmodes.features.runs import Runs
-from diffmodes.segment.deep import MIN_STRETCH_POSITIONS
-from diffmodes.segment.deep_weights import initialise_weights
+from diffmodes.segment.deep.classification import MIN_STRETCH_POSITIONS
+from diffmodes.segment.deep.weights import initialise_weights
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model, load_model, save_model
 from diffmodes.segment.progress import Progress, ignore_progress
 from diffmodes.sim.camera import Recording
-from diffmodes.sim.experiments import ExperimentRanges, simulate_experiments
+from diffmodes.sim.experiments.simulation import ExperimentRanges, simulate_experiments
 from diffmodes.sim.modes import MODES
 
 ROUNDS = 320

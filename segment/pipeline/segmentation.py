@@ -11,12 +11,12 @@ from diffmodes.features.gaps import split_at_gaps
 from diffmodes.features.runs import Runs
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.labels import Labels
-from diffmodes.segment.methods import METHODS, ClassificationTask, MethodSettings
 from diffmodes.segment.models.model_file import Model
-from diffmodes.segment.options import Options
-from diffmodes.segment.preprocessing import PreparedTracks, prepare_tracks
+from diffmodes.segment.pipeline.methods import METHODS, ClassificationTask, MethodSettings
+from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.reversals import split_at_reversals
+from diffmodes.segment.preprocessing.preparation import PreparedTracks, prepare_tracks
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.segment.reversals import split_at_reversals
 from diffmodes.segment.tracks.tracks import Tracks
 from diffmodes.sim.modes import LABEL_NAMES, Mode
 lazy from diffmodes.segment.states.boundaries import merge_boundaries

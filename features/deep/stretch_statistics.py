@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from diffmodes.features.mixtures import fit_mixture_counts
+from diffmodes.features.deep.mixtures import fit_mixture_counts
 from diffmodes.features.runs import Runs
 
 MSD_LAGS = (1, 2, 4, 8, 16, 32, 64, 128)

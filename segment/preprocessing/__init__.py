@@ -1,0 +1,1 @@
+"""What the microscope and the tracker added to the particles' motion."""

@@ -1,0 +1,1 @@
+"""Whole simulated experiments: the training data of `deep`."""
