@@ -10,29 +10,34 @@ from typing import Any
 
 import numpy as np
 lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from diffmodes.features.parallel import get_default_worker_count
 from diffmodes.output.csv_writer import write_csv
 from diffmodes.output.output_directory import RESULTS, stage_outputs
+from diffmodes.report.overview import Overview, build_overview
 from diffmodes.report.summary import format_summary
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model, compute_model_checksum
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.tracks.cells import is_number, parse_number
 from diffmodes.tables.comparisons import build_comparison_tables
+from diffmodes.tables.conditions import build_table
 from diffmodes.tables.file_result import FileResult, SkippedInput
 from diffmodes.tables.state_matching import renumber_states
 from diffmodes.tables.table import Table, concatenate_tables, make_constant_column
 from diffmodes.tables.track_msd import build_track_msd_table
 from diffmodes.version import __version__
+lazy from diffmodes.report.headline import render_notebook_headline
+lazy from diffmodes.report.plots import Plots, draw_plot, list_plots
 lazy from diffmodes.report.track_view import plot_track
-lazy from diffmodes.report.writer import write_report
+lazy from diffmodes.report.writer import build_charts, write_report
 
 RESULTS_FORMAT = 2
 
 
 class Result:
-    """The outcome of `analyze` or `load_result`. Printing it gives the summary.
+    """The outcome of `analyze` or `load_result`. Printing it gives the summary, and a notebook displays its headline.
 
     A table is a dict of equally long arrays, which pandas.DataFrame takes as it is.
 
@@ -72,8 +77,34 @@ class Result:
         """The tables by file and condition, by the stem of their file name, such as "shares" or "contrasts"."""
         return build_comparison_tables(self.files, self.settings["options"].get("reference"))
 
+    @property
+    def states(self) -> Table:
+        """One row per state of each file and of each condition; `level` says which. No rows without states."""
+        return self.comparisons.get("states") or build_table("states", [])
+
+    @property
+    def contrasts(self) -> Table:
+        """One row per quantity that is compared between a condition and the reference. No rows for one condition."""
+        return self.comparisons["contrasts"]
+
+    @property
+    def plot_names(self) -> list[str]:
+        """The names that `plot_summary` takes for this result."""
+        return list(self._plots)
+
+    @cached_property
+    def _overview(self) -> Overview:
+        return build_overview(self.files, self.settings, self.comparisons)
+
+    @cached_property
+    def _plots(self) -> Plots:
+        return list_plots(self.files, build_charts(self.files, self.comparisons, self._overview))
+
     def __repr__(self) -> str:
         return format_summary(self.files, self.settings, self.comparisons)
+
+    def _repr_html_(self) -> str:
+        return render_notebook_headline([file.record for file in self.files], self.settings, self._overview)
 
     def save(
         self,
@@ -110,7 +141,21 @@ class Result:
                 )
             for name, table in tables.items():
                 write_csv(table, staging / f"{name}.csv", thread_count)
-            (staging / "settings.json").write_text(json.dumps(self.settings, indent=2, default=str), encoding="utf-8")
+            settings_text = json.dumps(self.settings, indent=2, default=_convert_to_json_type)
+            (staging / "settings.json").write_text(settings_text, encoding="utf-8")
+
+    def plot_summary(self, name: str) -> Figure:
+        """Draw one of the report's plots in a new pyplot figure.
+
+        Parameters
+        ----------
+        name : one of `plot_names`, such as "shares", "msd" or "tracks-1".
+
+        Returns
+        -------
+        The Figure, which can be edited and saved.
+        """
+        return draw_plot(self._plots, name)
 
     def plot(self, track_id: Any, ax: Any = None, *, file: str | None = None, branch: int | None = None) -> Axes:
         """Draw a track: its path, its probabilities over time, and each segment's MSD with its fit.
@@ -167,6 +212,11 @@ def build_result(
         "skipped_inputs": [each.to_settings() for each in skipped],
     }
     return Result(files, settings)
+
+
+def _convert_to_json_type(value: Any) -> Any:
+    """Return a NumPy scalar or array as a Python number, bool or list, and any other object as text."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 
 def _match_id(ids: np.ndarray, track_id: Any) -> np.ndarray:

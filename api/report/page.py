@@ -12,17 +12,14 @@ import numpy as np
 from diffmodes.figures.plots.chart import Chart
 from diffmodes.figures.plots.track_plots import BackgroundImage
 from diffmodes.report.browser_data import build_browser_data
-from diffmodes.report.chart_conditions import MAX_CONDITIONS, list_chart_conditions
+from diffmodes.report.chart_conditions import list_chart_conditions
+from diffmodes.report.headline import render_headline
 from diffmodes.report.labels import get_file_label
 from diffmodes.report.markup import Html, join_html, render_element, render_list
 from diffmodes.report.methods_text import CITATIONS, build_methods_paragraph
-from diffmodes.report.number_format import format_count, format_number, join_words
 from diffmodes.report.overview import Overview
 from diffmodes.report.page_tables import (
-    render_contrast_table,
     render_mode_table,
-    render_share_table,
-    render_state_table,
 )
 from diffmodes.report.summary import describe_input
 from diffmodes.tables.file_record import FileRecord
@@ -37,7 +34,6 @@ SCRIPT_NAMES = (
 )
 MAX_LISTED_INPUTS = 200
 MAX_EXPANDED_INPUTS = 3
-MAX_LISTED_CONTRASTS = 500
 MAX_LINE_LENGTH = 600  # characters in one line about an input
 HALF_PAGE_WIDTH = 580  # pixels
 CHART_DIGITS = 6
@@ -63,28 +59,17 @@ def render_page(
     charts = [chart for chart in charts if not chart.is_empty]
     figures = {chart.name: _render_figure(chart) for chart in charts}
     browser_data = build_browser_data(files, image, overview.leads_with_states)
-    limits = list(overview.limits)
-    if len(overview.conditions) > MAX_CONDITIONS:
-        limits.append(f"The tables and plots show {MAX_CONDITIONS} of {len(overview.conditions)} conditions.")
-    methods = build_methods_paragraph(files, settings, overview)
-    scope = _describe_scope(records, overview, settings)
-    overview, abbreviations = _abbreviate_conditions(overview)
-    # These two sections take their figures; the remaining ones follow them.
-    shares = _render_shares(overview, figures)
-    contrasts = _render_contrasts(overview, figures)
+    conditions = [replace(each.overview, title=each.label) for each in list_chart_conditions(overview.conditions)]
+    headline = render_headline(records, settings, overview, figures)  # the figures that it leaves follow it
     fields = {
-        "scope": scope,
-        "abbreviations": render_list(abbreviations, id="abbreviations"),
-        "limits": render_list(limits, id="limits"),
-        "shares": shares,
-        "contrasts": contrasts,
+        "headline": headline,
         "figures": join_html(figures.values()),
-        "mode_table": render_mode_table(overview.conditions),
+        "mode_table": render_mode_table(conditions),
         "coverage": browser_data.coverage,
         "kind_description": get_column("tracks", "kind").description.replace("`", ""),
         "D_1_4_description": get_column("tracks", "D_1_4").description,
         "inputs": _render_inputs(records, settings),
-        "methods": methods,
+        "methods": build_methods_paragraph(files, settings, overview),
         "citations": render_list(CITATIONS),
         "style": Html(_read_resource("report.css")),
         "script": Html("\n".join(_read_resource(f"scripts/{name}.js") for name in SCRIPT_NAMES)),
@@ -140,69 +125,6 @@ def _render_figure(chart: Chart) -> Html:
         render_element("figcaption", chart.caption),
         id=f"chart-{chart.name}",
         class_="wide" if is_wide else None,
-    )
-
-
-def _describe_scope(records: Sequence[FileRecord], overview: Overview, settings: dict[str, Any]) -> str:
-    """Return the line below the title: what was analysed, in which units, and how."""
-    source = get_file_label(records[0]) if len(records) == 1 else format_count(len(records), "file")
-    if len(overview.conditions) > 1:
-        source += f" in {len(overview.conditions)} conditions"
-    track_count = format_count(sum(record.n_tracks for record in records), "track")
-    position_count = format_count(sum(record.n_positions for record in records), "position")
-    length_units = join_words(sorted({record.length_unit for record in records}), "or")
-    time_units = join_words(sorted({record.time_unit for record in records}), "or")
-    units = f"Units: {length_units}, {time_units}"
-    if time_units == "s" and len({record.dt for record in records}) == 1:
-        units += f"; {format_number(records[0].dt)} s per frame"
-    method = f"Method: {settings['options']['method']}, version {settings['version']}"
-    return f"{source}: {track_count}, {position_count}. {units}. {method}."
-
-
-def _abbreviate_conditions(overview: Overview) -> tuple[Overview, list[str]]:
-    """Return `overview` with the conditions and the labels that the charts use, and a key to the shortened labels."""
-    conditions = list_chart_conditions(overview.conditions)
-    labels = {each.overview.title: each.label for each in conditions if each.label != each.overview.title}
-    sentences = overview.contrast_sentences
-    for title, label in labels.items():
-        sentences = [sentence.replace(f"'{title}'", f"'{label}'") for sentence in sentences]
-    titled_conditions = [replace(each.overview, title=each.label) for each in conditions]
-    key = [f"{label} = {title}" for title, label in labels.items() if len(conditions) > 1]
-    return replace(overview, conditions=titled_conditions, contrast_sentences=sentences), key
-
-
-def _render_shares(overview: Overview, figures: dict[str, Html]) -> Html:
-    """Return the tables of modes and states side by side. Without states, the chart of shares takes their column."""
-    conditions = overview.conditions
-    replicates = join_words(sorted({condition.resampled for condition in conditions}), "or")
-    note = f"Of all positions. In parentheses: 95 % intervals over {replicates}."
-    mode_heading = render_element("h2", "Modes of motion")
-    mode_note = render_element("p", note, class_="note")
-    modes = render_element("section", mode_heading, render_share_table(conditions), mode_note, id="modes")
-    if not any(condition.states for condition in conditions):
-        chart = figures.pop("shares", "") if len(conditions) <= 2 else ""
-        return render_element("div", modes, chart, class_="columns")
-    states = render_element(
-        "section", render_element("h2", "Diffusive states"), render_state_table(conditions), id="states"
-    )
-    sections = (states, modes) if overview.leads_with_states else (modes, states)
-    return render_element("div", *sections, class_="columns")
-
-
-def _render_contrasts(overview: Overview, figures: dict[str, Html]) -> Html:
-    """Return the sentences on differences between conditions with their chart, which leaves `figures`."""
-    if not overview.contrast_sentences:
-        return Html()
-    summary = render_element("summary", f"All {format_count(len(overview.contrasts), 'comparison')}")
-    details = render_element("details", summary, render_contrast_table(overview.contrasts))
-    return render_element(
-        "section",
-        render_element("h2", "Differences between conditions"),
-        render_element(
-            "div", render_list(overview.contrast_sentences), figures.pop("contrasts", ""), class_="findings"
-        ),
-        details if 0 < len(overview.contrasts) <= MAX_LISTED_CONTRASTS else "",
-        id="contrasts",
     )
 
 

@@ -12,7 +12,7 @@ lazy from matplotlib.lines import Line2D
 lazy from matplotlib.patches import Patch, Polygon
 
 from diffmodes.figures.plots.chart import Axis, Band, Chart, Labels, LegendEntry, Line, Mark, Panel, Points, Rectangles
-from diffmodes.figures.plots.style import create_panels, format_log_axes
+from diffmodes.figures.plots.style import format_log_axes
 
 INCHES_PER_PIXEL = 1 / 72  # one pixel becomes one point, so the page's 12 px font is the figures' 12 pt
 CHARACTER_WIDTH = 7.5  # pixels, on average
@@ -21,17 +21,8 @@ MIN_FIGURE_WIDTH = 480
 MARKERS = {"circle": "o", "diamond": "D", "cross": "x", "arrow": ">"}
 
 
-def draw_chart(chart: Chart) -> Figure:
-    """Draw `chart` in a new figure that pyplot does not manage.
-
-    Parameters
-    ----------
-    chart : with at least one panel.
-
-    Returns
-    -------
-    Figure
-    """
+def draw_chart(chart: Chart, figure: Figure) -> None:
+    """Draw `chart` in the empty `figure`, and resize the figure to fit."""
     max_column_count = MAX_FIGURE_WIDTH // chart.min_panel_width
     row_count = math.ceil(len(chart.panels) / max_column_count)
     column_count = math.ceil(len(chart.panels) / row_count)
@@ -41,7 +32,7 @@ def draw_chart(chart: Chart) -> Figure:
     titles = [textwrap.fill(panel.title, int(panel_width / CHARACTER_WIDTH) - 10) for panel in chart.panels]
     title_height = 16 * max(len(title.splitlines()) for title in titles)
     panel_height = chart.panel_height + title_height + 10
-    figure, axes = create_panels(row_count, column_count)
+    axes = figure.subplots(row_count, column_count, squeeze=False).ravel()
     for ax, panel, title in zip(axes, chart.panels, titles):
         _draw_panel(ax, panel)
         ax.set_title(title, size=12)
@@ -56,7 +47,6 @@ def draw_chart(chart: Chart) -> Figure:
     legend_height = _draw_legend(figure, chart, figure_width)
     figure_height = row_count * panel_height + legend_height + 30
     figure.set_size_inches(figure_width * INCHES_PER_PIXEL, figure_height * INCHES_PER_PIXEL)
-    return figure
 
 
 def _draw_legend(figure: Figure, chart: Chart, figure_width: float) -> float:

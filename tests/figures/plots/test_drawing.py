@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from pytest import approx
 
 from diffmodes.features.runs import Runs
@@ -36,7 +37,9 @@ def test_log_axis_has_two_tick_labels(limits):
 def test_chart_is_drawn_as_declared():
     marks = [Rectangles([1], [4], [-0.25], [0.25], "red"), Line([2, 9], [1, 1], "black")]
     panel = Panel("title", Axis("length", minimum=0), make_category_axis(["first", "second"]), marks)
-    (ax,) = draw_chart(Chart("name", "chart", "", [panel])).axes
+    figure = Figure()
+    draw_chart(Chart("name", "chart", "", [panel]), figure)
+    (ax,) = figure.axes
     assert ax.patches[0].get_bbox().extents == approx([1, -0.25, 4, 0.25])
     assert ax.get_xlim()[0] == 0 and ax.get_xlim()[1] > 9
     assert ax.get_ylim() == (1.5, -0.5)
