@@ -10,8 +10,8 @@ from diffmodes.version import __version__
 lazy from diffmodes.analysis import analyze
 lazy from diffmodes.loading import load_result
 lazy from diffmodes.readers.track_file import read_tracks
+lazy from diffmodes.readers.tracks import Tracks
 lazy from diffmodes.result import Result
 lazy from diffmodes.segment.errors import InputError
-lazy from diffmodes.segment.tracks.tracks import Tracks
 
 __all__ = ["InputError", "Result", "Tracks", "__version__", "analyze", "load_result", "read_tracks"]

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from diffmodes.features.parallel import get_default_worker_count
+from diffmodes.readers.tracks import Tracks
 from diffmodes.result import Result, build_result
 from diffmodes.segment.errors import FileError, InputError
 from diffmodes.segment.models.model_file import Model
@@ -13,7 +14,6 @@ from diffmodes.segment.pipeline.methods import DEFAULT_METHOD
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.segmentation import segment_tracks
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.segment.tracks.tracks import Tracks
 from diffmodes.tables.contrasts import check_reference
 from diffmodes.tables.file_result import FileResult, build_file_result
 

@@ -15,12 +15,12 @@ lazy from matplotlib.figure import Figure
 from diffmodes.features.parallel import get_default_worker_count
 from diffmodes.output.csv_writer import write_csv
 from diffmodes.output.output_directory import RESULTS, stage_outputs
+from diffmodes.readers.cells import is_number, parse_number
 from diffmodes.report.overview import Overview, build_overview
 from diffmodes.report.summary import format_summary
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model, compute_model_checksum
 from diffmodes.segment.pipeline.options import Options
-from diffmodes.segment.tracks.cells import is_number, parse_number
 from diffmodes.tables.comparisons import build_comparison_tables
 from diffmodes.tables.conditions import build_table
 from diffmodes.tables.file_result import FileResult, SkippedInput

@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from diffmodes.figures.parameters import SIZES, Size
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.tracks.tracks import Tracks
+from diffmodes.segment.pipeline.tracks import MovieTracks
 lazy from diffmodes.figures.plots.track_plots import BackgroundImage
 
 TRAINING_COUNTS = {"full": 5, "quick": 2, "tiny": 2}
@@ -36,7 +36,7 @@ class Context:
 
     size: Size = "quick"
     seed: int = 0
-    tracks: Tracks | None = None
+    tracks: MovieTracks | None = None
     image: BackgroundImage | None = None
     cache_directory: Path | None = None
     cache: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)

@@ -35,7 +35,7 @@ from diffmodes.figures.plots.track_plots import BackgroundImage
 from diffmodes.figures.series import Numbers
 from diffmodes.figures.verdicts import Comparison
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.tracks.tracks import Tracks
+from diffmodes.segment.pipeline.tracks import MovieTracks
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def make_figure(
     *,
     size: Size = "quick",
     seed: int = 0,
-    tracks: Tracks | None = None,
+    tracks: MovieTracks | None = None,
     image: BackgroundImage | None = None,
     **overrides: Any,
 ) -> FigureResult:

@@ -1,7 +1,6 @@
 """The errors that users are meant to see."""
 
 from pathlib import Path
-from typing import SupportsInt
 
 
 class InputError(ValueError):
@@ -9,21 +8,6 @@ class InputError(ValueError):
 
     A parameter is named in backticks, which the command line replaces by its flag.
     """
-
-
-class RowError(InputError):
-    """An error in one row of a table. A file reader converts the row index to a line number.
-
-    Parameters
-    ----------
-    row : index of the row, from 0.
-    cause : what is wrong with it.
-    """
-
-    def __init__(self, row: SupportsInt, cause: str) -> None:
-        super().__init__(f"row {int(row) + 1}: {cause}")
-        self.row = int(row)
-        self.cause = cause
 
 
 class FileError(InputError):

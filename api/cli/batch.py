@@ -1,8 +1,8 @@
-"""Many files in one run: directories as conditions, refused and duplicate files skipped, and several processes."""
+"""Many files in one run: refused and duplicate files skipped, and several processes."""
 
 import signal
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,33 +12,19 @@ lazy from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 import numpy as np
 
 from diffmodes.analysis import analyze_file
-from diffmodes.output.output_directory import RESULTS, read_manifest
+from diffmodes.readers.directories import InputFile
+from diffmodes.readers.duplicates import MovieSignature, compute_signature
 from diffmodes.readers.errors import UnrecognizedFileError
-from diffmodes.readers.track_file import GENERAL_SUFFIXES, TRACK_SUFFIXES, read_movies
+from diffmodes.readers.options import ReadingOptions
+from diffmodes.readers.ordering import LINKING_ADVICE
+from diffmodes.readers.track_file import read_movies
+from diffmodes.readers.tracks import Tracks
 from diffmodes.segment.errors import FileError, InputError
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.tracks import DEFAULT_CONDITION
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.segment.tracks.duplicates import MovieSignature, compute_signature
-from diffmodes.segment.tracks.options import ReadingOptions
-from diffmodes.segment.tracks.ordering import LINKING_ADVICE
-from diffmodes.segment.tracks.source import DEFAULT_CONDITION
-from diffmodes.segment.tracks.tracks import Tracks
 from diffmodes.tables.file_result import FileResult, SkippedInput
-
-
-@dataclass(frozen=True)
-class InputFile:
-    """How a file came to be an input.
-
-    Attributes
-    ----------
-    condition : applies unless the file has a `condition` column.
-    is_optional : True for a workbook or MATLAB file in a directory, which may well hold no tracks.
-    """
-
-    condition: str
-    is_optional: bool
 
 
 @dataclass(frozen=True)
@@ -51,56 +37,6 @@ class _MovieOutcome:
 
 
 type _FileOutcome = list[_MovieOutcome] | SkippedInput
-
-
-def find_inputs(paths: Sequence[Path]) -> tuple[dict[Path, InputFile], list[SkippedInput]]:
-    """Expand directories into their track files.
-
-    Parameters
-    ----------
-    paths : files and directories.
-
-    Returns
-    -------
-    inputs : each file, whose condition is its directory's name, or "all" for files named singly from one directory.
-    skipped : the other entries of the directories.
-    """
-    files: dict[Path, Path] = {}  # by resolved path, so that no file counts twice
-    skipped: list[SkippedInput] = []
-    for path in paths:
-        for file in _list_track_files(path, skipped) if path.is_dir() else [path]:
-            files.setdefault(file.resolve(), file)
-    directories = {file: file.absolute().parent.resolve() for file in files.values()}
-    distinct_directories = set(directories.values())
-    has_conditions = len(distinct_directories) > 1 or any(path.is_dir() for path in paths)
-    depth = 1  # day1/control and day2/control are different conditions
-    while len({directory.parts[-depth:] for directory in distinct_directories}) < len(distinct_directories):
-        depth += 1
-    named_paths = set(paths)
-    inputs = {}
-    for file, directory in directories.items():
-        condition = "/".join(directory.parts[-depth:]) if has_conditions else DEFAULT_CONDITION
-        inputs[file] = InputFile(condition, file not in named_paths and file.suffix.lower() in GENERAL_SUFFIXES)
-    return inputs, skipped
-
-
-def _list_track_files(directory: Path, skipped: list[SkippedInput], is_top_level: bool = True) -> list[Path]:
-    """Return a directory's track files, except earlier results. One without any stands for its subdirectories."""
-    result_names = read_manifest(directory).get(RESULTS, {})
-    entries = [path for path in sorted(directory.iterdir()) if not path.name.startswith((".", "~$"))]
-    entries = [path for path in entries if path.name not in result_names]
-    files = [path for path in entries if path.is_file() and path.suffix.lower() in TRACK_SUFFIXES + GENERAL_SUFFIXES]
-    subdirectories = []
-    if is_top_level and not any(path.suffix.lower() in TRACK_SUFFIXES for path in files):
-        subdirectories = [path for path in entries if path.is_dir()]
-    for path in sorted(set(entries) - {*files, *subdirectories}):
-        skipped.append(SkippedInput(path, "not a track file, by its name", is_failure=False))
-    for subdirectory in subdirectories:
-        files += _list_track_files(subdirectory, skipped, is_top_level=False)
-    if is_top_level and not files:
-        suffixes = ", ".join(TRACK_SUFFIXES + GENERAL_SUFFIXES)
-        skipped.append(SkippedInput(directory, f"it holds no track files ({suffixes})"))
-    return files
 
 
 def analyze_files(

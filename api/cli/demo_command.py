@@ -12,7 +12,7 @@ lazy from diffmodes.analysis import analyze
 lazy from diffmodes.cli.simulation import simulate_table
 lazy from diffmodes.output.csv_writer import write_csv
 lazy from diffmodes.output.output_directory import stage_outputs
-lazy from diffmodes.segment.tracks.tracks import Tracks, require_single_movie
+lazy from diffmodes.readers.tracks import Tracks, require_single_movie
 
 DEFAULT_OUTPUT = Path("diffmodes-demo")
 TRACKS_FILE = "simulated.csv"

@@ -19,8 +19,8 @@ lazy from diffmodes.output.csv_writer import write_csv
 lazy from diffmodes.output.output_directory import check_writable, stage_outputs
 lazy from diffmodes.readers.image import read_image
 lazy from diffmodes.readers.track_file import read_tracks
+lazy from diffmodes.readers.tracks import require_single_movie
 lazy from diffmodes.segment.errors import InputError
-lazy from diffmodes.segment.tracks.tracks import require_single_movie
 
 VERDICT_FILE = "replication.csv"
 READINGS_FILE = "replication-readings.csv"

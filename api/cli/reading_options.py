@@ -5,8 +5,8 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-lazy from diffmodes.segment.tracks.options import ReadingOptions
-lazy from diffmodes.segment.tracks.units import require_positive
+lazy from diffmodes.readers.options import ReadingOptions
+lazy from diffmodes.segment.pipeline.limits import require_positive
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,8 +13,9 @@ from diffmodes.segment.pipeline.methods import DEFAULT_METHOD, METHODS
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.sim.modes import MODES
 lazy from diffmodes.analysis import get_worker_count
-lazy from diffmodes.cli.batch import analyze_files, find_inputs
+lazy from diffmodes.cli.batch import analyze_files
 lazy from diffmodes.output.output_directory import check_writable
+lazy from diffmodes.readers.directories import find_inputs
 lazy from diffmodes.result import build_result
 lazy from diffmodes.tables.contrasts import check_reference
 

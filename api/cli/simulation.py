@@ -3,10 +3,10 @@
 import numpy as np
 
 from diffmodes.cli.scenario import Scenario
+from diffmodes.readers.tracks import MAX_POSITIONS
 from diffmodes.segment.errors import InputError
+from diffmodes.segment.pipeline.limits import require_positive
 from diffmodes.segment.pipeline.options import Options
-from diffmodes.segment.tracks.tracks import MAX_POSITIONS
-from diffmodes.segment.tracks.units import require_positive
 from diffmodes.sim.camera import Camera, simulate
 from diffmodes.sim.modes import LABEL_NAMES
 from diffmodes.sim.switching import random_plan

@@ -1,6 +1,23 @@
-"""The errors that distinguish a file that holds no tracks from a faulty track file."""
+"""The readers' errors: a faulty row, and a file that holds no tracks."""
+
+from typing import SupportsInt
 
 from diffmodes.segment.errors import FileError, InputError
+
+
+class RowError(InputError):
+    """An error in one row of a table. A file reader converts the row index to a line number.
+
+    Parameters
+    ----------
+    row : index of the row, from 0.
+    cause : what is wrong with it.
+    """
+
+    def __init__(self, row: SupportsInt, cause: str) -> None:
+        super().__init__(f"row {int(row) + 1}: {cause}")
+        self.row = int(row)
+        self.cause = cause
 
 
 class UnrecognizedContentError(InputError):

@@ -9,8 +9,9 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from diffmodes.figures.plots.track_plots import BackgroundImage
+from diffmodes.readers.units import MICROMETRES, get_unit_size
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.tracks.units import MICROMETRES, get_unit_size, require_positive
+from diffmodes.segment.pipeline.limits import require_positive
 
 MAX_SIDE = 1600  # pixels; larger images are binned for display
 CONTRAST_PERCENTILES = (0.1, 99.9)

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import IO, cast
 
 from diffmodes.output.checksum import compute_checksum
-from diffmodes.readers import matlab_file, mosaic_report, mtrack2, mtrackj, workbook, xml_file
-from diffmodes.readers.delimited_table import read_delimited_table
-from diffmodes.readers.errors import UnrecognizedContentError, UnrecognizedFileError
-from diffmodes.segment.errors import FileError, InputError, RowError
-from diffmodes.segment.tracks.options import ReadingOptions
-from diffmodes.segment.tracks.position_table import PositionTable
-from diffmodes.segment.tracks.source import DEFAULT_CONDITION, Source
-from diffmodes.segment.tracks.tracks import Tracks, build_movies
+from diffmodes.readers.errors import RowError, UnrecognizedContentError, UnrecognizedFileError
+from diffmodes.readers.formats import matlab_file, mosaic_report, mtrack2, mtrackj, workbook, xml_file
+from diffmodes.readers.formats.delimited_table import read_delimited_table
+from diffmodes.readers.options import ReadingOptions
+from diffmodes.readers.position_table import PositionTable
+from diffmodes.readers.tracks import Tracks, build_movies
+from diffmodes.segment.errors import FileError, InputError
+from diffmodes.segment.pipeline.tracks import DEFAULT_CONDITION, Provenance
 
 # A reader returns one table or, for a container such as a workbook, several by name.
-type Reader = Callable[[IO[bytes], ReadingOptions, Source], PositionTable | dict[str, PositionTable]]
+type Reader = Callable[[IO[bytes], ReadingOptions, Provenance], PositionTable | dict[str, PositionTable]]
 
 SIGNATURE_BYTES = 4096
 # Each signature is a regular expression for the start of the file. Any other file is a delimited table.
@@ -35,8 +35,6 @@ UNSUPPORTED_FORMATS = {
     b"\x89HDF": "it is an HDF5 file; export its table as CSV (for Picasso: picasso hdf2csv)",
     b"\xd0\xcf\x11\xe0": "it is an Excel 97-2003 workbook; save it as .xlsx or as 'CSV UTF-8'",
 }
-TRACK_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".xml", ".mdf", ".trc", ".trxyt", ".gz")
-GENERAL_SUFFIXES = (".xls", ".xlsx", ".mat")  # such files often hold other data than tracks
 
 
 def read_tracks(
@@ -90,7 +88,7 @@ def read_movies(path: Path, options: ReadingOptions, condition: str = DEFAULT_CO
     -------
     One entry for each movie and frame rate.
     """
-    source = Source(file=path.name, condition=condition, path=str(path))
+    source = Provenance(file=path.name, condition=condition, path=str(path))
     try:
         tables = _parse_file(path, options, source)
         source.sha256 = compute_checksum(path)
@@ -109,7 +107,7 @@ def read_movies(path: Path, options: ReadingOptions, condition: str = DEFAULT_CO
         raise FileError(path, error.strerror or type(error).__name__) from None
 
 
-def _parse_file(path: Path, options: ReadingOptions, source: Source) -> PositionTable | dict[str, PositionTable]:
+def _parse_file(path: Path, options: ReadingOptions, source: Provenance) -> PositionTable | dict[str, PositionTable]:
     """Run the reader whose signature matches."""
     if path.exists() and not path.is_file():
         raise InputError("it is not a regular file")
@@ -128,7 +126,7 @@ def _parse_file(path: Path, options: ReadingOptions, source: Source) -> Position
         return next(readers, read_delimited_table)(file, options, source)
 
 
-def _build_named_tables(tables: dict[str, PositionTable], options: ReadingOptions, source: Source) -> list[Tracks]:
+def _build_named_tables(tables: dict[str, PositionTable], options: ReadingOptions, source: Provenance) -> list[Tracks]:
     """Treat each sheet or variable of a container as a file of its own."""
     movies = []
     for name, table in tables.items():

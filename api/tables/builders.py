@@ -7,7 +7,7 @@ import numpy as np
 from diffmodes.features.runs import Runs
 from diffmodes.segment.pipeline.measurements import compute_apparent_diffusion
 from diffmodes.segment.pipeline.segmentation import Segmentation
-from diffmodes.segment.tracks.tracks import Tracks
+from diffmodes.segment.pipeline.tracks import MovieTracks
 from diffmodes.sim.modes import LABEL_NAMES, MOTION_MODES, Mode
 from diffmodes.tables.schema import AXES, convert_time_unit, get_columns
 from diffmodes.tables.table import NO_INDEX, Table, make_constant_column
@@ -144,7 +144,7 @@ def _number_segments(segmentation: Segmentation) -> np.ndarray:
     return Runs.from_equal_values(segmentation.segment_tracks).index_in_run
 
 
-def _complete_table(table_name: str, columns: Table, tracks: Tracks, track_index: np.ndarray) -> Table:
+def _complete_table(table_name: str, columns: Table, tracks: MovieTracks, track_index: np.ndarray) -> Table:
     """Add the columns that every table has, and order all as the schema does. An undeclared column is an error."""
     row_count = len(track_index)
     table = columns | {

@@ -14,16 +14,14 @@ from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.segmentation import Segmentation, segment_tracks
-from diffmodes.segment.tracks.tracks import Tracks, require_single_movie
+from diffmodes.segment.pipeline.tracks import MovieTracks, build_simulated_tracks
 from diffmodes.sim.camera import Recording
 from diffmodes.sim.dosset import DOSSET_DT
 
 
-def convert_to_tracks(recording: Recording) -> Tracks:
-    """Return a simulated two-dimensional recording as `Tracks`, in µm and at Dosset's frame interval."""
-    x, y = recording.xyz.T
-    table = {"track": recording.track, "frame": recording.frame, "x": x, "y": y}
-    return require_single_movie(Tracks.from_table(table, dt=DOSSET_DT, pixel_size=1))
+def convert_to_tracks(recording: Recording) -> MovieTracks:
+    """Return a simulated two-dimensional recording as `MovieTracks`, in µm and at Dosset's frame interval."""
+    return build_simulated_tracks(recording.track, recording.frame, recording.xyz, DOSSET_DT)
 
 
 def scatter_tracks(rng: Generator, recording: Recording, field_width: float) -> Recording:
@@ -32,7 +30,7 @@ def scatter_tracks(rng: Generator, recording: Recording, field_width: float) -> 
     return recording._replace(xyz=recording.xyz + offsets[recording.track])
 
 
-def segment_with_detector(tracks: Tracks, detector: Detector, calibration: str) -> Segmentation:
+def segment_with_detector(tracks: MovieTracks, detector: Detector, calibration: str) -> Segmentation:
     """Segment `tracks` as the `dosset` method does, but with `detector` and its thresholds named `calibration`."""
     arrays = dosset.pack_arrays(detector.network, detector.window, detector.thresholds[calibration])
     return segment_tracks(tracks, Options("dosset"), Model("dosset", {}, arrays))

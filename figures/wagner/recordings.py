@@ -20,7 +20,7 @@ from diffmodes.figures.wagner.training import (
 )
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.segmentation import Segmentation, segment_tracks
-from diffmodes.segment.tracks.tracks import Tracks, require_single_movie
+from diffmodes.segment.pipeline.tracks import MovieTracks, build_simulated_tracks
 from diffmodes.sim.camera import Camera, simulate
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.switching import plan
@@ -95,7 +95,7 @@ class RecordingParameters(StandInParameters):
     resample: str = declare_parameter("auto", "resampling rate", choices=("auto", "1", "2", "3", "4"))
 
 
-def simulate_stand_in(rng: Generator, stand_in: StandIn, track_count: int) -> Tracks:
+def simulate_stand_in(rng: Generator, stand_in: StandIn, track_count: int) -> MovieTracks:
     """Return `track_count` tracks of a stand-in, in µm and seconds."""
     modes = np.array(list(stand_in.shares))
     shares = np.array(list(stand_in.shares.values()))
@@ -114,9 +114,8 @@ def simulate_stand_in(rng: Generator, stand_in: StandIn, track_count: int) -> Tr
     )
     recording = simulate(rng, stretches, Camera(stand_in.noise), stand_in.dt)
     origins = rng.uniform(0, stand_in.field_width, (track_count, 2))
-    x, y = (recording.xyz + origins[recording.track]).T
-    table = {"track": recording.track, "frame": recording.frame, "x": x, "y": y}
-    return require_single_movie(Tracks.from_table(table, dt=stand_in.dt, pixel_size=1))
+    xy = recording.xyz + origins[recording.track]
+    return build_simulated_tracks(recording.track, recording.frame, xy, stand_in.dt)
 
 
 def select_recordings(context: Context, stand_in_names: tuple[str, ...]) -> tuple[str, ...]:

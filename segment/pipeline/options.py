@@ -7,9 +7,9 @@ from typing import Any
 
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model
+from diffmodes.segment.pipeline.limits import require_positive
 from diffmodes.segment.pipeline.methods import DEFAULT_METHOD, MAX_WINDOW, METHODS, MIN_WINDOW
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.segment.tracks.units import require_positive
 from diffmodes.sim.modes import MODES, Mode
 lazy from diffmodes.segment.states.selection import MAX_STATE_COUNT
 

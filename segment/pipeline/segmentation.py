@@ -1,4 +1,4 @@
-"""From `Tracks` to a mode and a state for every position, and to segments: runs of one mode and state."""
+"""From `MovieTracks` to a mode and a state for every position, and to segments: runs of one mode and state."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,9 +15,9 @@ from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.pipeline.methods import METHODS, ClassificationTask, MethodSettings
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.reversals import split_at_reversals
+from diffmodes.segment.pipeline.tracks import MovieTracks
 from diffmodes.segment.preprocessing.preparation import PreparedTracks, prepare_tracks
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.segment.tracks.tracks import Tracks
 from diffmodes.sim.modes import LABEL_NAMES, Mode
 lazy from diffmodes.segment.states.boundaries import merge_boundaries
 lazy from diffmodes.segment.states.fit import StateFit, fit_states
@@ -64,7 +64,7 @@ class Segmentation(PreparedTracks):
 
 
 def segment_tracks(
-    tracks: Tracks, options: Options, model: Model, progress: Progress = ignore_progress, worker_count: int = 1
+    tracks: MovieTracks, options: Options, model: Model, progress: Progress = ignore_progress, worker_count: int = 1
 ) -> Segmentation:
     """Label every position of one file, and split its tracks into segments.
 

@@ -7,9 +7,9 @@ import numpy as np
 from diffmodes.features.gaps import split_at_gaps
 from diffmodes.features.runs import Runs
 from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.tracks import MovieTracks
 from diffmodes.segment.preprocessing.drift import Drift, estimate_drift
 from diffmodes.segment.preprocessing.frame_stride import find_frame_grid
-from diffmodes.segment.tracks.tracks import Tracks
 lazy from diffmodes.segment.states.outliers import find_impossible_steps
 
 
@@ -32,7 +32,7 @@ class PreparedTracks:
     duplicate_frame_track_ids : ids of the tracks that have two positions in one frame.
     """
 
-    tracks: Tracks
+    tracks: MovieTracks
     rows: np.ndarray
     stride: int
     tick: np.ndarray
@@ -65,7 +65,7 @@ class PreparedTracks:
         return None if self.drift.velocity is None else (self.drift.velocity / self.tick_time).tolist()
 
 
-def prepare_tracks(tracks: Tracks, options: Options) -> PreparedTracks:
+def prepare_tracks(tracks: MovieTracks, options: Options) -> PreparedTracks:
     """Select and correct the positions that the methods work on.
 
     Parameters
@@ -123,17 +123,17 @@ def prepare_tracks(tracks: Tracks, options: Options) -> PreparedTracks:
     )
 
 
-def _get_exact_ticks(tracks: Tracks, rows: np.ndarray, tick: np.ndarray, stride: int) -> np.ndarray:
+def _get_exact_ticks(tracks: MovieTracks, rows: np.ndarray, tick: np.ndarray, stride: int) -> np.ndarray:
     """Return the uneven stamps of `rows` in ticks, or `tick` if the stamps are even."""
     return tick if tracks.exact_frame is None else tracks.exact_frame[rows] / stride
 
 
-def _group_by_track(tracks: Tracks, rows: np.ndarray) -> Runs:
+def _group_by_track(tracks: MovieTracks, rows: np.ndarray) -> Runs:
     """Return the partition of `rows` into tracks."""
     return Runs.from_equal_values(tracks.runs.run_index[rows])
 
 
-def _find_duplicate_frames(tracks: Tracks, is_complete: np.ndarray) -> np.ndarray:
+def _find_duplicate_frames(tracks: MovieTracks, is_complete: np.ndarray) -> np.ndarray:
     """Return, for each track, whether two of its complete positions share a frame."""
     track_index = tracks.runs.run_index[is_complete]
     is_same_frame = np.diff(tracks.frame[is_complete]) == 0

@@ -74,7 +74,7 @@ def test_bad_files_name_the_file_and_the_cause(read_text, text, message):
 
 @pytest.mark.parametrize(("module", "layout"), [("xml_elements", "ISBI XML"), ("point_list", "MTrack2")])
 def test_too_many_positions_are_refused(read_text, monkeypatch, module, layout):
-    monkeypatch.setattr(f"diffmodes.readers.{module}.MAX_POSITIONS", 4)
+    monkeypatch.setattr(f"diffmodes.readers.formats.{module}.MAX_POSITIONS", 4)
     with pytest.raises(InputError, match="limit"):
         read_text(WRITERS[layout].write(simulate_experiment(0)))
 
@@ -88,7 +88,7 @@ def test_a_missing_package_names_the_extra(read_text, monkeypatch, module, conte
 
 def test_a_crash_of_the_matlab_parser_is_a_refusal(read_text, monkeypatch):
     pytest.importorskip("scipy")
-    monkeypatch.setattr("diffmodes.readers.matlab_file.LOADER_SCRIPT", "import os; os._exit(139)")
+    monkeypatch.setattr("diffmodes.readers.formats.matlab_file.LOADER_SCRIPT", "import os; os._exit(139)")
     with pytest.raises(InputError, match="damaged MATLAB file"):
         read_text(b"MATLAB 5.0 MAT-file")
 

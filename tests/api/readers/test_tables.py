@@ -92,7 +92,7 @@ def test_bad_files_name_the_file_and_the_cause(read_text, content, message):
 
 
 def test_too_many_lines_are_refused(read_text, monkeypatch):
-    monkeypatch.setattr("diffmodes.readers.text_lines.MAX_LINES", 4)
+    monkeypatch.setattr("diffmodes.readers.formats.text_lines.MAX_LINES", 4)
     with pytest.raises(InputError, match="limit"):
         read_text(PLAIN)
 

@@ -1,0 +1,1 @@
+"""What the headings and cells of a table mean."""

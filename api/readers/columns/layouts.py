@@ -1,0 +1,210 @@
+"""The headings that identify each column: the usual names, and the layouts of particular programs.
+
+Headings are compared in lower case, without their unit, punctuation and non-ASCII characters.
+To support another program's table, add one entry to KNOWN_LAYOUTS.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from diffmodes.readers.units import is_unit
+
+MAX_HEADING_LENGTH = 200
+FULL_WIDTH_BRACKETS = str.maketrans("（）［］", "()[]")
+
+
+class Role(StrEnum):
+    """What a column means. The values are the words that `columns` accepts."""
+
+    TRACK = "track"
+    FRAME = "frame"
+    TIME = "time"
+    X = "x"
+    Y = "y"
+    Z = "z"
+    SPOT_ID = "spot_id"
+    UNIT = "unit"  # the length unit of each row, as in Imaris
+    VISIBLE = "visible"  # 0 or false in rows that were filtered out
+    CONDITION = "condition"
+    MOVIE = "movie"
+    SUBSET = "subset"  # counts as a movie only if ignoring it would join different tracks
+
+
+AXES = (Role.X, Role.Y, Role.Z)
+NUMERIC_ROLES = (Role.FRAME, Role.TIME, *AXES)
+COMPOUND_ROLES = (Role.TRACK, Role.CONDITION, Role.MOVIE, Role.SUBSET)  # several columns can form one id
+
+_ID_SUFFIX = "(id|name|n|no|nr|num|number|idx|index)?"
+# For each role, regular expressions in order of priority.
+USUAL_NAMES: dict[Role, tuple[str, ...]] = {
+    Role.TRACK: (
+        "track(id|n|no|nr|num|number)?|particle(id)?|trajectory(id)?|traj(id)?",
+        f"(track|traj|trajectory|particle|trace|tracklet){_ID_SUFFIX}|tid",
+        f"(molecule|bead){_ID_SUFFIX}|object(id)?",
+        f"cell{_ID_SUFFIX}",
+        "id",
+    ),
+    Role.FRAME: ("frame(no|nr|num|number|id|index|idx|s)?", "timeindex|timepoint|slice(n|no)?|framen"),
+    Role.TIME: ("positiont|time|t", "timestamps?|times|tim|elapsedtime"),
+    **{
+        axis: (
+            f"{axis}|position{axis}|{axis}position|pos{axis}|{axis}pos",
+            f"{axis}(coord|coordinate|centroid|m)|(centroid|center|centre|loc){axis}",
+        )
+        for axis in AXES
+    },
+    Role.SPOT_ID: ("spotid", "id"),
+    Role.UNIT: ("unit",),
+    Role.VISIBLE: ("trackvisible|trackvisibility",),
+    Role.CONDITION: (f"condition{_ID_SUFFIX}",),
+    Role.MOVIE: (f"(movie|video|file|sourcefile|fov|fieldofview|cell){_ID_SUFFIX}|filepath|originalimagename",),
+    Role.SUBSET: (
+        "(metadata)?(experiment|exp|replicate|rep|sample|dataset|series|well|site|field|position|roi|nucleus|image"
+        "|stack|recording|acquisition|run|trial|day|date|source|path|group|treatment|genotype|strain|channel)"
+        + _ID_SUFFIX,
+    ),
+}
+UNCERTAIN_TRACK_NAME = "id"  # in a table of localisations it numbers the spots
+
+
+@dataclass(frozen=True)
+class KnownLayout:
+    """The table of one program. Roles that it does not list are found by their usual names.
+
+    Attributes
+    ----------
+    name : as the summary shows it.
+    markers : regular expressions, each of which must match some heading.
+    columns : for a role, a regular expression for its heading. Several form one compound id.
+    units : those that the format defines, for roles whose heading names none.
+    suffix : for a file without a header, the extension that identifies it.
+    order : for a file without a header, its columns as `columns` would give them.
+    """
+
+    name: str
+    markers: tuple[str, ...] = ()
+    columns: dict[Role, tuple[str, ...]] = field(default_factory=dict)
+    units: dict[Role, str] = field(default_factory=dict)
+    suffix: str = ""
+    order: str = ""
+
+
+PLAIN_TABLE = KnownLayout("table")
+_SLICES = {Role.Z: "slice"}
+_SECONDS = {Role.TIME: "s"}
+# The first entry whose markers are all present applies.
+KNOWN_LAYOUTS = (
+    KnownLayout("Imaris", ("positionx", "birth", "trackid"), {Role.TIME: ("birth",)}),
+    KnownLayout("Imaris", ("positionx", "birth", "parent"), {Role.TRACK: ("parent",), Role.TIME: ("birth",)}),
+    KnownLayout("Imaris", ("positionx", "unit", "trackid")),
+    KnownLayout("Imaris", ("positionx", "parent"), {Role.TRACK: ("parent",)}),
+    KnownLayout("MTrackJ table", ("cid", "tid"), {Role.TRACK: ("cid", "tid")}),
+    KnownLayout("PALMTracer", ("track", "plane", "centroidx"), {Role.FRAME: ("plane",)}),
+    KnownLayout("DoM", ("trackid", "particleid", "tracklength"), {Role.TRACK: ("trackid",)}),
+    KnownLayout(
+        "pyMINFLUX",
+        ("tid", "tim", "x", "efo", "cfr", "dcr", "dwell"),
+        units=dict.fromkeys(AXES, "nm") | _SECONDS,
+    ),
+    KnownLayout("MINFLUX", ("tid", "tim"), {Role.VISIBLE: ("vld",)}, _SECONDS),
+    KnownLayout(
+        "CellProfiler",
+        ("imagenumber", ".*locationcenterx"),
+        {
+            Role.TRACK: (r".*trackobjectslabel\d*",),
+            Role.FRAME: ("imagenumber",),
+            **{axis: (f".*locationcenter{axis}",) for axis in AXES},
+        },
+        _SLICES,
+    ),
+    KnownLayout(
+        "CellProfiler",
+        ("imagenumber", ".*areashapecenterx"),
+        {
+            Role.TRACK: (r".*trackobjectslabel\d*",),
+            Role.FRAME: ("imagenumber",),
+            **{axis: (f".*areashapecenter{axis}",) for axis in AXES},
+        },
+        _SLICES,
+    ),
+    # scikit-image numbers the axes of the image array, (z,) y, x; MATLAB numbers x, y from 1.
+    KnownLayout(
+        "regionprops",
+        ("centroid0", "centroid1", "centroid2"),
+        {Role.Z: ("centroid0",), Role.Y: ("centroid1",), Role.X: ("centroid2",)},
+        _SLICES,
+    ),
+    KnownLayout("regionprops", ("centroid0", "centroid1"), {Role.Y: ("centroid0",), Role.X: ("centroid1",)}),
+    KnownLayout(
+        "regionprops",
+        ("centroid1", "centroid2"),
+        {Role.X: ("centroid1",), Role.Y: ("centroid2",), Role.Z: ("centroid3",)},
+        _SLICES,
+    ),
+    KnownLayout("Picasso", ("photons", "lpx"), units={Role.Z: "nm"}),
+    KnownLayout("Manual Tracking", ("trackn", "slicen")),
+    KnownLayout("MOSAIC", ("trajectory", "m0", "npscore"), units=_SLICES),
+    KnownLayout("PALMTracer", suffix=".trc", order="track,frame,x,y"),
+    KnownLayout("trxyt", units={Role.X: "µm", Role.Y: "µm"} | _SECONDS, suffix=".trxyt", order="track,x,y,time"),
+)
+# Names that are accepted only if the table has no other column for any of the listed roles.
+FALLBACK_NAMES = {Role.TRACK: ("group", (Role.TRACK,)), Role.FRAME: ("plane", (Role.FRAME, Role.TIME))}
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A column's heading.
+
+    Attributes
+    ----------
+    text : as written, such as "Position X (µm)".
+    name : normalised, such as "positionx".
+    unit : as written, such as "µm", or empty.
+    """
+
+    text: str
+    name: str
+    unit: str
+
+
+def parse_heading(text: str) -> Heading:
+    """Split a heading into its name and unit.
+
+    Parameters
+    ----------
+    text : such as "Position X (µm)", "x [nm]", "x_um", "xnm", "t/s" or R's "x..um.".
+
+    Returns
+    -------
+    The heading. Text that is no known unit remains part of the name.
+    """
+    text = text.strip()[:MAX_HEADING_LENGTH]
+    patterns = (
+        r"(.+?)\s*[(\[](.*)[)\]]",
+        r"(.+?)(?:[ _]in)?[ _/.,]+([^ _/.,]+)\.?",
+        r"(?i)([xyzt]|time)(.m|px|ms|sec)",
+    )
+    name = text
+    unit = ""
+    for pattern in patterns:
+        if (parts := re.fullmatch(pattern, text.translate(FULL_WIDTH_BRACKETS))) and is_unit(parts[2]):
+            name, unit = parts.groups()
+            break
+    # Bytes that are not UTF-8 arrive as escapes such as \xb0.
+    return Heading(text, re.sub(r"\\x[0-9a-f]{2}|[^a-z0-9]", "", name.lower()), unit.strip())
+
+
+def find_columns(headings: Sequence[Heading], pattern: str) -> list[int]:
+    """Return the indices of the `headings` whose normalised name matches the regular expression `pattern`."""
+    matches = re.compile(pattern).fullmatch
+    return [index for index, heading in enumerate(headings) if matches(heading.name)]
+
+
+def find_known_layout(headings: Sequence[Heading]) -> KnownLayout:
+    """Return the first of KNOWN_LAYOUTS whose markers are all among `headings`, or PLAIN_TABLE."""
+    for layout in KNOWN_LAYOUTS:
+        if layout.markers and all(find_columns(headings, marker) for marker in layout.markers):
+            return layout
+    return PLAIN_TABLE

@@ -1,0 +1,65 @@
+"""Recognise one movie in two files, whatever their format, row order, ids and rounding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from diffmodes.readers.tracks import Tracks
+
+QUANTILES = np.linspace(0, 1, 33)
+TIME_BIN_COUNT = 16
+TOLERANCE = 0.05  # of the mean step: above rounding errors, and far below the differences between movies
+
+
+@dataclass(frozen=True)
+class MovieSignature:
+    """A few numbers that summarise the x and y of a movie.
+
+    Attributes
+    ----------
+    position_count : positions with finite coordinates.
+    profile : (K, 2) quantiles of x and y, then their means in successive time bins, in `length_unit`.
+    mean_step : mean absolute step along one axis, in `length_unit`.
+    length_unit : "µm" or "pixel".
+    """
+
+    position_count: int
+    profile: np.ndarray
+    mean_step: float
+    length_unit: str
+
+    def matches(self, other: MovieSignature) -> bool:
+        """Return whether `other` has the same positions. If only one is calibrated, their scale may differ."""
+        if self.position_count != other.position_count or self.profile.shape != other.profile.shape:
+            return False
+        scale = 1.0
+        if self.length_unit != other.length_unit and other.profile.any():
+            scale = np.abs(self.profile).sum() / np.abs(other.profile).sum()
+        return bool(np.abs(self.profile - scale * other.profile).max(initial=0) < TOLERANCE * self.mean_step)
+
+
+def compute_signature(tracks: Tracks) -> MovieSignature:
+    """Summarise the positions of one movie.
+
+    Parameters
+    ----------
+    tracks : the movie.
+
+    Returns
+    -------
+    A signature that does not depend on the ids, the first frame number or the division into branches.
+    """
+    xy = tracks.xyz[:, :2]
+    steps = np.abs(np.delete(np.diff(xy, axis=0), tracks.runs.starts[1:] - 1, axis=0))
+    steps = steps[np.isfinite(steps)]
+    is_finite = np.isfinite(xy).all(axis=1)
+    xy = xy[is_finite]
+    if len(steps) == 0 or len(xy) == 0:
+        return MovieSignature(len(xy), np.zeros((0, 2)), 0.0, tracks.calibration.length_unit)
+    frame = tracks.input_frame[is_finite]
+    elapsed = frame - frame.min()
+    time_bin = elapsed * TIME_BIN_COUNT // (elapsed.max() + 1)
+    bin_sizes = np.maximum(np.bincount(time_bin), 1)
+    bin_means = np.stack([np.bincount(time_bin, axis) / bin_sizes for axis in xy.T], axis=1)
+    profile = np.concatenate([np.quantile(xy, QUANTILES, axis=0), bin_means])
+    return MovieSignature(len(xy), profile, float(steps.mean()), tracks.calibration.length_unit)

@@ -1,0 +1,133 @@
+"""An XML file as a stream of start tags, in constant memory and within limits."""
+
+import math
+from array import array
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+from xml.parsers import expat
+
+import numpy as np
+
+from diffmodes.readers.cells import parse_number
+from diffmodes.readers.errors import RowError
+from diffmodes.readers.formats.text_lines import BLOCK_SIZE, MAX_BYTES
+from diffmodes.readers.position_table import PositionTable
+from diffmodes.readers.tracks import MAX_POSITIONS
+
+MAX_DEPTH = 100  # of nested elements
+MAX_TAG_BYTES = 8 * BLOCK_SIZE
+
+
+class Element(NamedTuple):
+    """A start tag.
+
+    Attributes
+    ----------
+    tag : in lower case, without a namespace prefix.
+    attributes : values by lower-case name.
+    row : index of its line, from 0.
+    """
+
+    tag: str
+    attributes: dict[str, str]
+    row: int
+
+    def get_text(self, name: str) -> str:
+        """Return the attribute `name`, or raise RowError if it is absent."""
+        if name not in self.attributes:
+            raise RowError(self.row, f"<{self.tag}> has no attribute '{name}'")
+        return self.attributes[name].strip()
+
+    def get_number(self, name: str, is_required: bool = True) -> float:
+        """Return the attribute `name` as a number: NaN if it is empty, or absent and not `is_required`."""
+        text = self.get_text(name) if is_required else self.attributes.get(name, "")
+        try:
+            return parse_number(text)
+        except ValueError:
+            raise RowError(self.row, f"{name} is {text[:40]!r}, which is not a number") from None
+
+    def get_positive_number(self, name: str) -> float | None:
+        """Return the attribute `name` if it is a positive, finite number."""
+        value = self.get_number(name, is_required=False)
+        return value if 0 < value < math.inf else None
+
+
+class ElementPoints:
+    """Positions in the attributes of successive elements.
+
+    Parameters
+    ----------
+    frame, x, y, z : the names of the attributes. z may be absent.
+    """
+
+    def __init__(self, frame: str, x: str, y: str, z: str) -> None:
+        self._required_names = (frame, x, y)
+        self._z_name = z
+        self._values = array("d")
+        self._rows = array("q")
+
+    def append(self, element: Element) -> None:
+        """Add the position in `element`."""
+        if len(self._rows) >= MAX_POSITIONS:
+            raise RowError(element.row, f"there are over {MAX_POSITIONS:,} positions, which is the limit")
+        self._values.extend(map(element.get_number, self._required_names))
+        self._values.append(element.get_number(self._z_name, is_required=False))
+        self._rows.append(element.row)
+
+    def build_table(self) -> PositionTable:
+        """Return all positions, without tracks or units."""
+        frame, x, y, z = np.array(self._values).reshape(-1, 4).T
+        return PositionTable(np.array(self._rows), x, y, z, frame)
+
+
+def iterate_elements(file: IO[bytes]) -> Iterator[Element]:
+    """Yield the start tags of an XML file. Raise RowError if it is damaged, over a limit, or declares entities.
+
+    Parameters
+    ----------
+    file : open for binary reading.
+
+    Yields
+    ------
+    Each element, in document order.
+    """
+    parser = expat.ParserCreate()
+    pending: list[Element] = []
+    depth = 0
+
+    def make_error(cause: str) -> RowError:
+        return RowError(parser.CurrentLineNumber - 1, cause)
+
+    def handle_start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > MAX_DEPTH:
+            raise make_error(f"elements are nested over {MAX_DEPTH} deep, which is the limit")
+        lowercase_attributes = {name.lower(): value for name, value in attributes.items()}
+        pending.append(Element(tag.rpartition(":")[2].lower(), lowercase_attributes, parser.CurrentLineNumber - 1))
+
+    def handle_end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+
+    def reject_entity(*_: Any) -> None:
+        raise make_error("it declares XML entities, which no tracker writes")
+
+    parser.StartElementHandler = handle_start
+    parser.EndElementHandler = handle_end
+    parser.EntityDeclHandler = reject_entity
+    is_final = False
+    while not is_final:
+        block = file.read(BLOCK_SIZE)
+        is_final = not block
+        try:
+            parser.Parse(block, is_final)
+        except RowError:
+            raise
+        except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
+            raise make_error(f"the XML is damaged or cut short ({str(error).split(':')[0]})") from None
+        if file.tell() > MAX_BYTES or file.tell() - parser.CurrentByteIndex > MAX_TAG_BYTES:
+            limits = f"{MAX_BYTES >> 30} GiB in all and {MAX_TAG_BYTES >> 20} MiB for one tag"
+            raise make_error(f"the XML is over the limits of {limits}")
+        yield from pending
+        pending.clear()

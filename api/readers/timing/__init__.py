@@ -1,0 +1,1 @@
+"""Frame numbers and the frame interval, from time stamps."""

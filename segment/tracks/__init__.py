@@ -1,1 +1,0 @@
-"""`Tracks`, and how columns, units and time stamps become one."""
