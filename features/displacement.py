@@ -4,12 +4,13 @@ Start with `sum_squared_displacements`, which is the definition. For many lags, 
 obtains the same sums from the FFT.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diffmodes.features.runs import Runs, batch_by_size
+from diffmodes.features.fft_msd import correlate_by_fft
+from diffmodes.features.runs import Runs
 
 BATCH_POSITIONS = 30_000  # keeps a batch in the CPU cache
 MAX_DIRECT_LAGS = 42  # about where the FFT becomes faster than the loop
@@ -118,42 +119,7 @@ def compute_pair_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, n
     """
     if lag_count <= MAX_DIRECT_LAGS:
         return sum_squared_displacements(tracks, range(lag_count))
-    return _correlate_by_fft(tracks, lag_count)
-
-
-def _correlate_by_fft(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Compute the pair sums in N log N operations, not N².
-
-    With m_i = 1 where a position was observed, the sum is Σ m_i m_(i+k) (x_i² + x_(i+k)² - 2 x_i·x_(i+k)).
-    Each term is a correlation, which is a product of Fourier transforms.
-    """
-    is_observed = ~np.isnan(tracks[..., 0] + tracks[..., -1])
-    origins = tracks[np.arange(len(tracks)), is_observed.argmax(axis=1)]  # small values limit rounding errors
-    coordinates = np.moveaxis(tracks, 2, 0).copy()
-    coordinates -= origins.T[:, :, None]
-    np.copyto(coordinates, 0, where=~is_observed)
-    fft_size = _choose_fft_size(tracks.shape[1] + int(lag_count))  # zero padding prevents wraparound
-
-    mask_transform = np.fft.rfft(is_observed[:1] if is_observed.all() else is_observed, fft_size)
-    square_transform = np.fft.rfft(np.sum(coordinates**2, axis=0), fft_size)
-    position_transform = np.fft.rfft(coordinates, fft_size)
-    square_terms = 2 * (square_transform * mask_transform.conj()).real
-    cross_term = 2 * np.sum(position_transform.real**2 + position_transform.imag**2, axis=0)
-
-    sums = np.maximum(np.fft.irfft(square_terms - cross_term, fft_size)[:, :lag_count], 0)
-    sums[:, 0] = 0
-    mask_power = mask_transform.real**2 + mask_transform.imag**2
-    pair_counts = np.fft.irfft(mask_power, fft_size)[:, :lag_count].round()
-    return sums * (pair_counts > 0), np.broadcast_to(pair_counts, sums.shape)
-
-
-def _choose_fft_size(min_size: int) -> int:
-    """Return the smallest size from `min_size` that is 2, 6, 10 or 18 times a power of two."""
-    sizes = []
-    for factor in (2, 6, 10, 18):
-        exponent = ((min_size - 1) // factor).bit_length()
-        sizes.append(factor * 2**exponent)
-    return min(sizes)
+    return correlate_by_fft(tracks, lag_count)
 
 
 def compute_strided_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -191,57 +157,6 @@ def compute_strided_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray
             sums[:, lags] = np.add.reduceat(np.nan_to_num(squares), samples.starts, axis=1)
             pair_counts[:, lags] -= np.add.reduceat(np.isnan(squares), samples.starts, axis=1, dtype=int)
     return sums, pair_counts
-
-
-def batch_on_frame_grid(
-    frame: np.ndarray, xyz: np.ndarray, runs: Runs, cell_count: int = BATCH_POSITIONS
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Partition runs into rectangular batches of similar duration, with one row per frame.
-
-    Parameters
-    ----------
-    frame : (positions,) integer array.
-    xyz : (positions, dims) array.
-    runs : the rows of each track or segment.
-    cell_count : the approximate number of frames in a batch.
-
-    Yields
-    ------
-    run_indices : (batch size,) array.
-    batch : (batch size, frames, dims) array, NaN in missed frames and after a run's end.
-    """
-    first_frames = frame[runs.starts]
-    frame_counts = frame[runs.stops - 1] - first_frames + 1
-    for run_indices in batch_by_size(frame_counts, cell_count):
-        selected, rows = runs.select(run_indices)
-        width = frame_counts[run_indices].max()
-        # The batch is filled as a flat array of cells, one coordinate at a time, which NumPy does fastest.
-        cells = frame[rows] + selected.repeat(np.arange(len(selected)) * width - first_frames[run_indices])
-        batch = np.full((xyz.shape[1], len(selected) * width), np.nan)
-        for target, coordinate in zip(batch, xyz.T):
-            target[cells] = coordinate[rows]
-        yield run_indices, np.moveaxis(batch.reshape(-1, len(selected), width), 0, 2)
-
-
-def compute_run_sums(frame: np.ndarray, xyz: np.ndarray, runs: Runs, lag_count: int) -> np.ndarray:
-    """Return `compute_pair_sums` for runs of any lengths.
-
-    Parameters
-    ----------
-    frame : (positions,) integer array.
-    xyz : (positions, dims) array, in any length unit.
-    runs : the rows of each track or segment.
-    lag_count : the lags are 0..lag_count - 1.
-
-    Returns
-    -------
-    (2, runs, lag_count) array: the sums in length², and the pair counts.
-    """
-    totals = np.zeros((2, len(runs), lag_count))
-    for run_indices, batch in batch_on_frame_grid(frame, xyz, runs):
-        usable_lag_count = min(batch.shape[1], lag_count)
-        totals[:, run_indices, :usable_lag_count] = compute_pair_sums(batch, usable_lag_count)
-    return totals
 
 
 def compute_normalised_msd(windows: ArrayLike, lag_count: int | None = None) -> np.ndarray:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from diffmodes.features.diameter import compute_diameter, compute_run_diameters
 from diffmodes.features.displacement import BATCH_POSITIONS, compute_strided_sums
-from diffmodes.features.fitting.msd_fits import divide_or_default, fit_power_law
+from diffmodes.features.msd_fits import divide_or_default, fit_power_law
 from diffmodes.features.runs import Runs
 
 MIN_POSITIONS = 6  # required by MSD(5)

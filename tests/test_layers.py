@@ -54,6 +54,19 @@ def test_imports_follow_the_layers(layer):
     assert imported_layers - sys.stdlib_module_names - {layer} <= ALLOWED_IMPORTS[layer]
 
 
+def is_core(module):
+    """Return whether a module is at the top level of one of the five inner directories, or in segment/models."""
+    directory = SOURCE_PATHS[module].relative_to(ROOT).parent.as_posix()
+    return directory in BASE_LAYERS | {"segment", "segment/models"}
+
+
+def test_the_core_imports_no_extension():
+    core_modules = set(filter(is_core, SOURCE_PATHS))
+    assert "diffmodes.segment.dosset" in core_modules
+    for module in core_modules:
+        assert list_imports(module) & set(SOURCE_PATHS) <= core_modules, module
+
+
 def test_no_import_is_cyclic():
     graph = {module: list_imports(module) & set(SOURCE_PATHS) for module in SOURCE_PATHS}
     order = list(graphlib.TopologicalSorter(graph).static_order())  # raises CycleError, which lists the cycle

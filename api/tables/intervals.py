@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from diffmodes.features.fitting.msd_fits import divide_or_default
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.tables.distributions import compute_poisson_limits, compute_t_critical_value
 
 MIN_EVENTS = 10  # a rate or a dwell time that rests on fewer events gets limits but no estimate

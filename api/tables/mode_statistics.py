@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diffmodes.features.fitting.msd_fits import divide_or_default
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.sim.modes import MOTION_MODES, Mode
 from diffmodes.tables.intervals import (
     MIN_EVENTS,

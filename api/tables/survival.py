@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffmodes.features.fitting.msd_fits import divide_or_default
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.tables.distributions import NORMAL_CRITICAL_VALUE
 from diffmodes.tables.intervals import MAX_LOG_MARGIN, Interval, compute_critical_values, compute_jackknife_variance
 

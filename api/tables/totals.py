@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffmodes.features.displacement import batch_on_frame_grid, compute_pair_sums
+from diffmodes.features.displacement import compute_pair_sums
+from diffmodes.features.fitting.frame_grid import batch_on_frame_grid
 from diffmodes.features.runs import Runs
 from diffmodes.sim.modes import MODES, Mode
 from diffmodes.tables.schema import PARAMETERS

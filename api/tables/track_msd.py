@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from diffmodes.features.displacement import batch_on_frame_grid, compute_pair_sums
+from diffmodes.features.displacement import compute_pair_sums
+from diffmodes.features.fitting.frame_grid import batch_on_frame_grid
 from diffmodes.features.gaps import split_at_gaps
 from diffmodes.features.runs import Runs
 from diffmodes.sim.modes import Mode

@@ -11,10 +11,10 @@ from enum import StrEnum, auto
 import numpy as np
 
 from diffmodes.features.fitting.intervals import Z_95, Estimate
-from diffmodes.features.fitting.msd_fits import divide_or_default
 from diffmodes.features.fitting.offset_groups import GroupOffsets, fit_group_offsets
 from diffmodes.features.fitting.segment_curves import Curves, Segments, compute_segment_curves
 from diffmodes.features.fitting.track_noise import estimate_excess_offsets
+from diffmodes.features.msd_fits import divide_or_default
 
 EXPOSURES = np.array([0, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1])  # frames; alpha is most sensitive near 0
 MAX_EXPOSURE_RANGE = 0.5  # frames; with a wider interval the exposure counts as undetermined

@@ -8,11 +8,11 @@ import numpy as np
 from diffmodes.features.fitting.camera import CameraEstimate, estimate_camera
 from diffmodes.features.fitting.intervals import Z_95, Estimate
 from diffmodes.features.fitting.motion_models import ALPHAS, tabulate_shapes
-from diffmodes.features.fitting.msd_fits import divide_or_default
 from diffmodes.features.fitting.segment_curves import Curves, Segments, compute_segment_curves
 from diffmodes.features.fitting.speed import estimate_speed
 from diffmodes.features.fitting.trap_size import compute_position_moments, estimate_radius
 from diffmodes.features.fitting.weighted_fit import TRANSPORT_POWER, CurveFit, CurveModel, fit_curves, fit_with_weights
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.features.parallel import map_in_threads
 
 PARAMETERS = ("D", "speed", "radius", "alpha", "K_alpha")

@@ -11,7 +11,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diffmodes.features.fitting.msd_fits import divide_or_default
+from diffmodes.features.msd_fits import divide_or_default
 
 TABLE_LAGS = np.arange(1.0, 50)  # frames
 ALPHAS = np.linspace(0.02, 1.6, 80)

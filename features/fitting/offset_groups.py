@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from diffmodes.features.fitting.motion_models import tabulate_shapes
-from diffmodes.features.fitting.msd_fits import divide_or_default
 from diffmodes.features.fitting.segment_curves import Curves, Segments
 from diffmodes.features.fitting.weighted_fit import (
     OFFSET_POWER,
@@ -18,6 +17,7 @@ from diffmodes.features.fitting.weighted_fit import (
     fit_curves,
     fit_with_weights,
 )
+from diffmodes.features.msd_fits import divide_or_default
 
 # The standard deviation by which a group's offset may be wrong, as a fraction of its MSD at lag 1. Detected segments
 # include positions of their neighbours, which bends confined and anomalous curves as an offset does.

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from diffmodes.features.displacement import batch_on_frame_grid, sum_squared_displacements
-from diffmodes.features.fitting.msd_fits import divide_or_default
+from diffmodes.features.displacement import sum_squared_displacements
+from diffmodes.features.fitting.frame_grid import batch_on_frame_grid
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.features.runs import Runs
 
 LAGS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24])

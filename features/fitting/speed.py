@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from diffmodes.features.displacement import batch_on_frame_grid, compute_pair_sums
+from diffmodes.features.displacement import compute_pair_sums
+from diffmodes.features.fitting.frame_grid import batch_on_frame_grid
 from diffmodes.features.fitting.intervals import Estimate
-from diffmodes.features.fitting.msd_fits import divide_or_default
 from diffmodes.features.fitting.segment_curves import Segments
+from diffmodes.features.msd_fits import divide_or_default
 
 MIN_TRANSPORT_RATIO = 25  # a run is measured at the first lag where the MSD is this many times its diffusive part
 ERROR_INFLATION = 1.05  # the standard error is that of a measurement from end to end, and a shorter lag adds a little

@@ -6,8 +6,8 @@ import numpy as np
 
 from diffmodes.features.fitting.intervals import Z_95, Estimate
 from diffmodes.features.fitting.motion_models import compute_averaged_variance, compute_wall_eigenmodes
-from diffmodes.features.fitting.msd_fits import divide_or_default
 from diffmodes.features.fitting.segment_curves import Segments
+from diffmodes.features.msd_fits import divide_or_default
 
 MIN_EXPLORED_FRACTION = 0.25  # of its trap's variance; a particle that has explored less gives no radius
 MAX_LOG_ERROR = 3

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from diffmodes.features.fitting.motion_models import FREQUENCIES, ShapeTable
-from diffmodes.features.fitting.msd_fits import divide_or_default
 from diffmodes.features.fitting.segment_curves import Curves
+from diffmodes.features.msd_fits import divide_or_default
 
 NOISE_SPECTRUM = 1 - np.cos(FREQUENCIES)  # of the steps, for an offset of 1
 MIN_SPECTRUM = 0.05  # times the MSD at the first lag; keeps the weights finite

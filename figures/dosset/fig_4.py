@@ -34,7 +34,7 @@ from diffmodes.figures.series import (
 )
 from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
 from diffmodes.segment.labels import Labels
-from diffmodes.segment.paper_fits import fit_paper_models
+from diffmodes.segment.pipeline.paper_fits import fit_paper_models
 from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.sim.camera import Recording
 from diffmodes.sim.dosset import DOSSET_DT

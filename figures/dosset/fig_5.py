@@ -26,7 +26,7 @@ from diffmodes.figures.series import (
 from diffmodes.figures.verdicts import Comparison, Estimate
 from diffmodes.segment import dosset
 from diffmodes.segment.labels import Labels
-from diffmodes.segment.paper_fits import fit_paper_models
+from diffmodes.segment.pipeline.paper_fits import fit_paper_models
 from diffmodes.sim.camera import Camera, Recording, simulate
 from diffmodes.sim.dosset import DOSSET_DT
 from diffmodes.sim.modes import Mode

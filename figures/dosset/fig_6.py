@@ -31,8 +31,8 @@ from diffmodes.figures.series import (
 )
 from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
 from diffmodes.segment import dosset
-from diffmodes.segment.paper_fits import fit_paper_models
 from diffmodes.segment.pipeline.measurements import compute_apparent_diffusion
+from diffmodes.segment.pipeline.paper_fits import fit_paper_models
 from diffmodes.sim.camera import Camera, Recording, simulate
 from diffmodes.sim.dosset import DOSSET_DT
 from diffmodes.sim.modes import Mode

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from diffmodes.features.displacement import msd
-from diffmodes.features.fitting.msd_fits import (
+from diffmodes.features.msd_fits import (
     predict_confined,
     predict_directed,
     predict_power_law,

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.random import Generator
 
-from diffmodes.features.fitting.msd_fits import (
+from diffmodes.features.msd_fits import (
     divide_or_default,
 )
 from diffmodes.figures.annotations import mark_paper_values, mark_track_source

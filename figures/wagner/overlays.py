@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from diffmodes.features.fitting.plugin_fits import (
+from diffmodes.features.plugin_fits import (
     MIN_POSITIONS,
     PluginFit,
     fit_plugin_anomalous,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from diffmodes.segment.errors import InputError
-lazy from diffmodes.segment.deep.weights import migrate_format_1_weights
+lazy from diffmodes.segment.models.migration import migrate_deep_arrays, migrate_dosset_arrays
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 1 << 30
@@ -92,7 +92,9 @@ def load_model(path: Path | str, method: str | None = None) -> Model:
     if method not in (None, actual_method):
         raise InputError(f"{path} is a model for the method {actual_method}, not for {method}")
     if version == 1 and actual_method == "deep":
-        arrays = migrate_format_1_weights(arrays)
+        arrays = migrate_deep_arrays(arrays, load_shipped_model("deep").arrays)
+    if actual_method == "dosset":
+        arrays = migrate_dosset_arrays(arrays)
     return Model(actual_method, about, arrays)
 
 

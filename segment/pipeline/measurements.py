@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffmodes.features.displacement import compute_run_sums
 from diffmodes.features.fitting.camera import CameraEstimate, Source, estimate_camera
 from diffmodes.features.fitting.estimators import SegmentEstimates, estimate_parameters
-from diffmodes.features.fitting.msd_fits import SHORT_LAG_COUNT, divide_or_default, fit_d_1_4
+from diffmodes.features.fitting.frame_grid import compute_run_sums
 from diffmodes.features.fitting.offset_groups import MIN_SORTED_POSITIONS
 from diffmodes.features.fitting.segment_curves import Segments
 from diffmodes.features.gaps import MAX_INTERPOLATED_GAP, interpolate_gaps
+from diffmodes.features.msd_fits import SHORT_LAG_COUNT, divide_or_default, fit_d_1_4
 from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
 from diffmodes.features.wagner import FEATURE_NAMES, MIN_POSITIONS, compute_run_features
-from diffmodes.segment.paper_fits import PAPER_PARAMETERS, Columns, find_max_step, fit_paper_models
 from diffmodes.segment.pipeline.options import Options
+from diffmodes.segment.pipeline.paper_fits import PAPER_PARAMETERS, Columns, find_max_step, fit_paper_models
 from diffmodes.segment.pipeline.segmentation import Segmentation
 
 BATCH_POSITIONS = 125_000

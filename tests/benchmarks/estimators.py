@@ -16,7 +16,7 @@ from diffmodes import sim
 from diffmodes.features.fitting.estimators import estimate_parameters
 from diffmodes.features.fitting.segment_curves import Segments
 from diffmodes.features.runs import Runs
-from diffmodes.segment.paper_fits import fit_paper_models
+from diffmodes.segment.pipeline.paper_fits import fit_paper_models
 from diffmodes.sim.free import compute_speed_from_directedness
 from diffmodes.sim.traps import compute_radius_from_boundedness
 

@@ -16,8 +16,8 @@ from plugin_results import PLUGIN_DT, read_plugin_results
 
 import diffmodes
 from diffmodes.features import msd
-from diffmodes.features.fitting.msd_fits import fit_normal, fit_power_law
-from diffmodes.features.fitting.plugin_fits import fit_plugin_confined, fit_plugin_normal
+from diffmodes.features.msd_fits import fit_normal, fit_power_law
+from diffmodes.features.plugin_fits import fit_plugin_confined, fit_plugin_normal
 from diffmodes.features.runs import Runs
 from diffmodes.figures.context import Context
 from diffmodes.figures.wagner import fig_3

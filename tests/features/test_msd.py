@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 from diffmodes import sim
-from diffmodes.features import compute_normalised_msd, msd
-from diffmodes.features.displacement import MAX_DIRECT_LAGS, compute_run_sums
-from diffmodes.features.fitting import msd_fits
+from diffmodes.features import compute_normalised_msd, msd, msd_fits
+from diffmodes.features.displacement import MAX_DIRECT_LAGS
+from diffmodes.features.fitting.frame_grid import compute_run_sums
 from diffmodes.features.runs import Runs
 
 LAGS = np.arange(40.0)

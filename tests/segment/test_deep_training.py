@@ -8,7 +8,8 @@ from diffmodes import InputError
 from diffmodes.features.runs import Runs
 from diffmodes.segment.deep import training as deep_training
 from diffmodes.segment.deep.classification import compute_probabilities
-from diffmodes.segment.deep.weights import initialise_weights, migrate_format_1_weights
+from diffmodes.segment.deep.weights import initialise_weights
+from diffmodes.segment.models.migration import migrate_deep_arrays
 from diffmodes.segment.models.model_file import Model
 from diffmodes.sim.experiments.simulation import ExperimentRanges
 
@@ -39,7 +40,7 @@ def test_format_1_weights_give_the_probabilities_of_release_0_1(rng):
     }
     arrays = {name: rng.normal(0, 0.1, shapes[name]).astype(np.float32) for name in sorted(shapes)}
     xyz = rng.normal(size=(90, 2)).cumsum(axis=0)
-    model = Model("deep", {}, migrate_format_1_weights(arrays))
+    model = Model("deep", {}, migrate_deep_arrays(arrays, initialise_weights(0)))
     probabilities = compute_probabilities(np.arange(90), xyz, Runs([50, 40]), model)
     expected = np.array([[0.3257, 0.26311, 0.19008, 0.142, 0.07912], [0.39151, 0.23293, 0.13784, 0.06186, 0.17586]])
     assert probabilities[[0, 70]] == approx(expected, abs=2e-5)

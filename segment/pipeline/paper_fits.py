@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from diffmodes.features.displacement import batch_on_frame_grid, compute_pair_sums
-from diffmodes.features.fitting import msd_fits
-from diffmodes.features.fitting.msd_fits import divide_or_default
+from diffmodes.features import msd_fits
+from diffmodes.features.displacement import compute_pair_sums
+from diffmodes.features.fitting.frame_grid import batch_on_frame_grid
 from diffmodes.features.fitting.segment_curves import Segments
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.features.runs import Runs
 
 type Columns = dict[str, np.ndarray]

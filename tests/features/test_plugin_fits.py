@@ -4,8 +4,7 @@ from plugin_results import PLUGIN_DT, read_plugin_results
 from pytest import approx
 
 from diffmodes import sim
-from diffmodes.features import FEATURE_NAMES, msd, wagner_features
-from diffmodes.features.fitting import plugin_fits
+from diffmodes.features import FEATURE_NAMES, msd, plugin_fits, wagner_features
 from diffmodes.sim.modes import Mode
 
 FEATURE_COLUMNS = {
