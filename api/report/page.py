@@ -29,7 +29,7 @@ from diffmodes.tables.schema import get_column
 # Each script may use the declarations of those before it.
 SCRIPT_NAMES = (
     *("dom", "formatting", "decoding", "dataset"),
-    *("axes", "marks", "chart", "track_charts", "track_details", "track_map", "map_controls"),
+    *("axes", "marks", "chart", "track_charts", "time_chart", "track_details", "track_map", "hit_test", "map_controls"),
     *("paged_table", "table_columns", "table_filters", "track_browser", "main"),
 )
 MAX_LISTED_INPUTS = 200

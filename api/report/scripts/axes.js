@@ -5,6 +5,7 @@ const FONT_SIZE = 12;
 const LINE_HEIGHT = 14;
 const LIMIT_PADDING = 0.05; // fraction of the data range
 const MAX_TICK_COUNT = 8;
+const MIN_LABEL_GAP = 4; // pixels
 const textContext = createElement("canvas").getContext("2d");
 
 function measureText(text, weight = "normal") {
@@ -80,6 +81,15 @@ function listLogTickCandidates([low, high]) {
   const candidates = [50, 10, 5, 2, 1].map((stride) => listPowers(stride, [1]));
   if (candidates.at(-1).length < 3) candidates.push(listPowers(1, [1, 3]), listPowers(1, [1, 2, 5]));
   return candidates.at(-1).length >= 3 ? candidates : listLinearTickCandidates([low, high]);
+}
+
+// Whether two neighbouring labels of a horizontal axis would touch.
+function hasLabelCollision(ticks, scale) {
+  return ticks.slice(1).some((tick, index) => {
+    const previous = ticks[index];
+    const spacing = Math.abs(scale.toPixel(tick.value) - scale.toPixel(previous.value));
+    return spacing < (measureText(tick.label) + measureText(previous.label)) / 2 + MIN_LABEL_GAP;
+  });
 }
 
 // The densest ticks whose labels do not collide, as {value, label}.

@@ -86,27 +86,31 @@ function createViewport(panel, limits, { left, top, right, bottom }) {
   return { left, top, right, bottom, x, y };
 }
 
-function renderAxes(panel, viewport, cellLeft) {
+// Every second label of the x axis is lowered by `staggerHeight` pixels.
+function renderAxes(panel, viewport, cellLeft, staggerHeight) {
   const { left, top, right, bottom } = viewport;
   const group = createSvgElement("g", { class: "axes" });
   // A long label near the right end is shifted so that it stays inside the panel's cell.
   const clampCenter = (x, text) => Math.min(x, right + PANEL_MARGIN.right - measureText(text) / 2);
   let outline = `M${left},${top}V${bottom}H${right}`;
-  for (const { value, label } of computeTicks(panel.x_axis, viewport.x, true)) {
+  computeTicks(panel.x_axis, viewport.x, true).forEach(({ value, label }, index) => {
     const x = roundPixel(viewport.x.toPixel(value));
-    outline += `M${x},${bottom}v${TICK_LENGTH}`;
-    group.append(renderText(label, clampCenter(x, label), bottom + 13, { class: "x-tick", "text-anchor": "middle" }));
-  }
+    const offset = (index % 2) * staggerHeight;
+    outline += `M${x},${bottom}v${TICK_LENGTH + offset}`;
+    const attributes = { class: "x-tick", "text-anchor": "middle" };
+    group.append(renderText(label, clampCenter(x, label), bottom + 13 + offset, attributes));
+  });
   for (const { value, label } of computeTicks(panel.y_axis, viewport.y, false)) {
     const y = roundPixel(viewport.y.toPixel(value));
     outline += `M${left},${y}h${-TICK_LENGTH}`;
     group.append(renderText(label, left - TICK_LENGTH - 3, y, { class: "y-tick", "text-anchor": "end" }));
   }
   const xLabel = panel.x_axis.label;
+  const xLabelCenter = [clampCenter((left + right) / 2, xLabel), bottom + 30 + staggerHeight];
   const rotation = `translate(${cellLeft + 9},${(top + bottom) / 2}) rotate(-90)`;
   group.append(
     createSvgElement("path", { d: outline, fill: "none", stroke: TEXT_COLOR, "stroke-width": 0.8 }),
-    renderText(xLabel, clampCenter((left + right) / 2, xLabel), bottom + 30, { "text-anchor": "middle" }),
+    renderText(xLabel, ...xLabelCenter, { "text-anchor": "middle" }),
     renderText(panel.y_axis.label, 0, 0, { "text-anchor": "middle", transform: rotation }),
   );
   return group;
@@ -138,11 +142,13 @@ function appendPanel(svg, chart, panel, title, cell) {
   const estimate = createViewport(panel, limits, { left: cell.left + 55, top, right, bottom });
   const labelWidths = computeTicks(panel.y_axis, estimate.y, false).map((tick) => measureText(tick.label));
   const labelMargin = panel.y_axis.label ? 32 : 12;
-  const left = cell.left + Math.ceil(Math.max(12, ...labelWidths)) + labelMargin;
-  const viewport = createViewport(panel, limits, { left, top, right, bottom });
+  const left = cell.left + Math.ceil(Math.max(panel.y_axis.min_label_width ?? 12, ...labelWidths)) + labelMargin;
+  const xScale = createViewport(panel, limits, { left, top, right, bottom }).x;
+  const staggerHeight = hasLabelCollision(panel.x_axis.ticks ?? [], xScale) ? LINE_HEIGHT : 0;
+  const viewport = createViewport(panel, limits, { left, top, right, bottom: bottom - staggerHeight });
 
   const group = svg.appendChild(createSvgElement("g", { class: "panel" }));
-  group.append(renderAxes(panel, viewport, cell.left), renderMarks(panel, viewport));
+  group.append(renderAxes(panel, viewport, cell.left, staggerHeight), renderMarks(panel, viewport));
   if (title) {
     const y = cell.top + 2 + (countLines(title) * LINE_HEIGHT) / 2;
     group.append(renderText(title, cell.left + 2, y, { "font-weight": "bold" }));

@@ -45,6 +45,14 @@ function observeWidth(element, callback) {
   }).observe(element);
 }
 
+// Set the class "overflowing" on `scroller` while its content is wider than it is.
+function observeOverflow(scroller) {
+  const updateClass = () => scroller.classList.toggle("overflowing", scroller.scrollWidth > scroller.clientWidth);
+  const observer = new ResizeObserver(() => requestAnimationFrame(updateClass));
+  observer.observe(scroller);
+  observer.observe(scroller.firstElementChild);
+}
+
 // Run `actions[event.key]` when a key is pressed. Combinations with a modifier remain the browser's shortcuts.
 function addKeyActions(element, actions) {
   element.addEventListener("keydown", (event) => {

@@ -11,7 +11,7 @@ function computeDistance(first, second) {
 }
 
 class MapControls {
-  #dragStart = null;
+  #drag = null; // {start, viewport, isPan, hasMoved} while the button is down
   #previousClick = null;
 
   // `onSelect(track)` reports a click on a track, and returns whether the selection changed. `onUndo()` revokes it.
@@ -27,11 +27,29 @@ class MapControls {
     return [event.clientX - bounds.left, event.clientY - bounds.top];
   }
 
-  #updateZoomBox(event) {
-    if (!this.#dragStart) return;
-    const [x, y] = this.#getPointerPosition(event);
-    const [xStart, yStart] = this.#dragStart;
-    this.zoomBox.hidden = computeDistance([x, y], this.#dragStart) < MIN_DRAG_DISTANCE;
+  // A drag moves a zoomed map. On the whole map, or with Shift, it draws a box to zoom to.
+  #startDrag(event) {
+    if (event.button !== 0 || event.ctrlKey) return; // Ctrl+click is a right click on macOS
+    const { container, viewport, isZoomed } = this.map;
+    const isPan = isZoomed && !event.shiftKey;
+    this.#drag = { start: this.#getPointerPosition(event), viewport, isPan, hasMoved: false };
+    container.setPointerCapture(event.pointerId);
+  }
+
+  #continueDrag(event) {
+    if (!this.#drag) return;
+    const { start, viewport, isPan } = this.#drag;
+    const end = this.#getPointerPosition(event);
+    this.#drag.hasMoved ||= computeDistance(start, end) >= MIN_DRAG_DISTANCE;
+    if (!this.#drag.hasMoved) return;
+    if (!isPan) return this.#showZoomBox(start, end);
+    const xShift = (start[0] - end[0]) / (viewport.right - viewport.left);
+    const yShift = (start[1] - end[1]) / (viewport.bottom - viewport.top);
+    this.map.moveView(1, xShift, yShift, viewport);
+  }
+
+  #showZoomBox([xStart, yStart], [x, y]) {
+    this.zoomBox.hidden = false;
     Object.assign(this.zoomBox.style, {
       left: `${Math.min(x, xStart)}px`,
       top: `${Math.min(y, yStart)}px`,
@@ -41,16 +59,17 @@ class MapControls {
   }
 
   #cancelDrag() {
-    this.#dragStart = null;
+    this.#drag = null;
     this.zoomBox.hidden = true;
   }
 
   #finishDrag(event) {
-    if (!this.#dragStart) return;
-    const corners = [this.#dragStart, this.#getPointerPosition(event)];
+    if (!this.#drag) return;
+    const { start, viewport, isPan, hasMoved } = this.#drag;
+    const corners = [start, this.#getPointerPosition(event)];
     this.#cancelDrag();
-    if (computeDistance(...corners) < MIN_DRAG_DISTANCE) return this.#handleClick(event);
-    const { viewport } = this.map;
+    if (!hasMoved) return this.#handleClick(event);
+    if (isPan || computeDistance(...corners) < MIN_DRAG_DISTANCE) return;
     const x = findRange([corners.map((corner) => viewport.x.toValue(corner[0]))]);
     const y = findRange([corners.map((corner) => viewport.y.toValue(corner[1]))]);
     this.map.setLimits({ x, y });
@@ -71,19 +90,16 @@ class MapControls {
       return this.map.setLimits(null);
     }
     const click = { point, time, hasSelected: false };
-    const track = this.map.findNearestTrack(this.#getPointerPosition(event));
+    const { dataset, fileIndex, viewport } = this.map;
+    const track = findNearestTrack(dataset, fileIndex, viewport, this.#getPointerPosition(event));
     if (track !== null) click.timer = setTimeout(() => (click.hasSelected = this.onSelect(track)), SELECTION_DELAY);
     this.#previousClick = click;
   }
 
   #addPointerListeners() {
     const { container } = this.map;
-    container.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0 || event.ctrlKey) return; // Ctrl+click is a right click on macOS
-      this.#dragStart = this.#getPointerPosition(event);
-      container.setPointerCapture(event.pointerId);
-    });
-    container.addEventListener("pointermove", (event) => this.#updateZoomBox(event));
+    container.addEventListener("pointerdown", (event) => this.#startDrag(event));
+    container.addEventListener("pointermove", (event) => this.#continueDrag(event));
     container.addEventListener("pointerup", (event) => this.#finishDrag(event));
     container.addEventListener("pointercancel", () => this.#cancelDrag());
   }

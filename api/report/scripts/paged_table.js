@@ -37,7 +37,7 @@ class PagedTable {
     this.#renderBody();
   }
 
-  selectCursorRow() {
+  #selectCursorRow() {
     if (this.#rows.length) this.onSelect(this.#rows[this.#cursor]);
   }
 
@@ -90,7 +90,7 @@ class PagedTable {
     element.addEventListener("click", (event) => {
       if (event.detail > 1) return; // the first click may have scrolled another row under the pointer
       this.#cursor = index;
-      this.selectCursorRow();
+      this.#selectCursorRow();
     });
     return element;
   }
@@ -133,8 +133,8 @@ class PagedTable {
       PageDown: () => this.#moveCursor(PAGE_SIZE),
       Home: () => this.#moveCursor(-Infinity),
       End: () => this.#moveCursor(Infinity),
-      Enter: () => this.selectCursorRow(),
-      " ": () => this.selectCursorRow(),
+      Enter: () => this.#selectCursorRow(),
+      " ": () => this.#selectCursorRow(),
     });
     getElement("previous-page").addEventListener("click", () => this.#moveCursor(-PAGE_SIZE));
     getElement("next-page").addEventListener("click", () => this.#moveCursor(PAGE_SIZE));

@@ -34,7 +34,7 @@ function buildIdentityColumns(dataset, getTrack) {
       return createElement("span", { class: "truncated", title: name }, name);
     },
   };
-  return dataset.files.length > 1 ? [fileColumn, trackColumn] : [trackColumn];
+  return [fileColumn, trackColumn];
 }
 
 function buildIntegerColumn(label, getValue, format = formatInteger) {

@@ -1,6 +1,6 @@
 // The controls above the table, and the rows that pass them.
 
-const FILTER_IDS = ["table-kind", "search", "file-filter", "mode-filter", "state-filter"];
+const FILTER_IDS = ["table-kind", "search", "table-scope", "mode-filter", "state-filter"];
 
 // The controls' values by id. An empty string means that a filter is off.
 function readFilters() {
@@ -12,14 +12,16 @@ function writeFilters(filters) {
 }
 
 function appendOptions(id, items) {
-  items.forEach(({ name }, index) => getElement(id).append(createElement("option", { value: index }, name)));
+  items.forEach(({ name, short_name: shortName }, index) => {
+    getElement(id).append(createElement("option", { value: index, title: name }, shortName ?? name));
+  });
 }
 
 function populateFilters(dataset) {
-  appendOptions("file-filter", dataset.files);
+  appendOptions("current-file", dataset.files);
   appendOptions("mode-filter", dataset.modes);
   appendOptions("state-filter", dataset.states);
-  getElement("file-filter").parentElement.hidden = dataset.files.length === 1;
+  for (const id of ["current-file", "table-scope"]) getElement(id).parentElement.hidden = dataset.files.length === 1;
   getElement("state-filter").parentElement.hidden = !dataset.hasStates;
 }
 
@@ -27,22 +29,32 @@ function normalizeId(text) {
   return text.trim().toLowerCase();
 }
 
+// The tracks that the table can list: those of the current file, or those of all files.
+function listTracksInScope(dataset, filters, fileIndex) {
+  if (filters["table-scope"] === "all") return listIndices(0, dataset.tracks.id.length);
+  return dataset.listFileTracks(fileIndex);
+}
+
 // The segments or tracks that pass the filters. A track passes a mode or state filter if one of its segments does.
-function filterRows(dataset, filters) {
+function filterRows(dataset, filters, fileIndex) {
   const { segments, tracks } = dataset;
   const query = normalizeId(filters.search);
+  const matchesQuery = (track) => normalizeId(tracks.id[track]).includes(query);
+  const trackRows = listTracksInScope(dataset, filters, fileIndex).filter(matchesQuery);
   const passesFilter = (id, column, row) => filters[id] === "" || column[row] === Number(filters[id]);
-  const isTrackIncluded = tracks.id.map(
-    (id, track) => passesFilter("file-filter", tracks.file, track) && normalizeId(id).includes(query),
-  );
-  const segmentRows = listIndices(0, segments.track.length).filter(
-    (row) =>
-      isTrackIncluded[segments.track[row]] &&
-      passesFilter("mode-filter", segments.mode, row) &&
-      passesFilter("state-filter", segments.state, row),
-  );
+  const segmentRows = trackRows
+    .flatMap((track) => dataset.listSegments(track))
+    .filter((row) => passesFilter("mode-filter", segments.mode, row))
+    .filter((row) => passesFilter("state-filter", segments.state, row));
   if (filters["table-kind"] === "segment") return segmentRows;
   const hasSegmentFilter = filters["mode-filter"] !== "" || filters["state-filter"] !== "";
-  if (hasSegmentFilter) return [...new Set(segmentRows.map((row) => segments.track[row]))];
-  return listIndices(0, tracks.id.length).filter((track) => isTrackIncluded[track]);
+  return hasSegmentFilter ? [...new Set(segmentRows.map((row) => segments.track[row]))] : trackRows;
+}
+
+// The track whose whole id is the search text, or undefined. The current file precedes the others in scope.
+function findSearchedTrack(dataset, filters, fileIndex) {
+  const { id } = dataset.tracks;
+  const tracks = dataset.listFileTracks(fileIndex).concat(listTracksInScope(dataset, filters, fileIndex));
+  const exactMatch = tracks.find((track) => id[track] === filters.search.trim());
+  return exactMatch ?? tracks.find((track) => normalizeId(id[track]) === normalizeId(filters.search));
 }

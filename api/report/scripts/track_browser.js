@@ -1,7 +1,7 @@
 // The track browser owns the selection, and synchronizes the table, the map, the details and the history with it.
 //
 // A selection is {track, segment, colorColumn}: two row indices, with segment null for a whole track,
-// and "mode" or "state".
+// and "mode" or "state". The file of the selected track is the current file.
 
 class TrackBrowser {
   constructor(dataset) {
@@ -20,8 +20,6 @@ class TrackBrowser {
       isPinned: (row) => this.query !== "" && normalizeId(dataset.tracks.id[this.#getTrack(row)]) === this.query,
     });
     populateFilters(dataset);
-    appendOptions("map-file", dataset.files);
-    getElement("map-file").parentElement.hidden = dataset.files.length === 1;
     getElement("color-column").parentElement.hidden = !dataset.hasStates;
 
     // After a reload, the history entry may belong to an earlier report at the same path.
@@ -32,6 +30,10 @@ class TrackBrowser {
     }
     this.#restoreState();
     this.#addListeners();
+  }
+
+  #getFileIndex() {
+    return this.dataset.tracks.file[this.selection.track];
   }
 
   #listsSegments() {
@@ -49,6 +51,21 @@ class TrackBrowser {
 
   #selectRow(row) {
     this.#select({ track: this.#getTrack(row), segment: this.#listsSegments() ? row : null });
+    this.map.revealSelection();
+    this.#scrollToPlots();
+  }
+
+  #selectSearchedTrack() {
+    const searchText = this.filters.search.trim();
+    if (searchText === "") return;
+    const track = findSearchedTrack(this.dataset, this.filters, this.#getFileIndex());
+    if (track === undefined) {
+      const scope = this.filters["table-scope"] === "all" ? "any file" : this.dataset.files[this.#getFileIndex()].name;
+      getElement("search-status").textContent = `This page has no track “${searchText}” in ${scope}.`;
+      return;
+    }
+    this.#select({ track, segment: null });
+    this.map.revealSelection();
     this.#scrollToPlots();
   }
 
@@ -68,15 +85,18 @@ class TrackBrowser {
   #select(changes) {
     const isChanged = Object.entries(changes).some(([key, value]) => this.selection[key] !== value);
     if (!isChanged) return false;
+    const previousFileIndex = this.#getFileIndex();
     this.selection = { ...this.selection, ...changes };
     history.pushState(this.#getState(), "");
+    if (this.#getFileIndex() !== previousFileIndex && this.filters["table-scope"] !== "all") this.#applyFilters();
     this.#showSelection();
     return true;
   }
 
   #showSelection() {
-    const { dataset, selection } = this;
-    getElement("map-file").value = dataset.tracks.file[selection.track];
+    const { selection } = this;
+    getElement("search-status").textContent = "";
+    getElement("current-file").value = this.#getFileIndex();
     getElement("color-column").value = selection.colorColumn;
     this.map.show(selection);
     this.details.show(selection);
@@ -87,7 +107,9 @@ class TrackBrowser {
     this.filters = readFilters();
     this.query = normalizeId(this.filters.search);
     const kind = this.filters["table-kind"];
-    this.table.setContent(this.columns[kind], filterRows(this.dataset, this.filters), kind);
+    const columns = this.columns[kind].filter(({ label }) => label !== "file" || this.filters["table-scope"] === "all");
+    this.table.setContent(columns, filterRows(this.dataset, this.filters, this.#getFileIndex()), kind);
+    getElement("search-status").textContent = "";
     for (const glossary of document.querySelectorAll("[data-glossary]")) {
       glossary.hidden = glossary.dataset.glossary !== kind;
     }
@@ -109,6 +131,7 @@ class TrackBrowser {
     writeFilters(history.state.filters);
     this.#applyFilters();
     this.#showSelection();
+    this.map.revealSelection();
   }
 
   #addListeners() {
@@ -118,8 +141,8 @@ class TrackBrowser {
         history.replaceState(this.#getState(), "");
       });
     }
-    addKeyActions(getElement("search"), { Enter: () => this.table.selectCursorRow() });
-    getElement("map-file").addEventListener("change", ({ target }) => {
+    addKeyActions(getElement("search"), { Enter: () => this.#selectSearchedTrack() });
+    getElement("current-file").addEventListener("change", ({ target }) => {
       this.#select({ track: this.dataset.findLongestTrack(Number(target.value)), segment: null });
     });
     getElement("color-column").addEventListener("change", ({ target }) => this.#select({ colorColumn: target.value }));

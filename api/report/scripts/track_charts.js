@@ -1,12 +1,9 @@
-// The three charts of the selected track: its path, its labels over time, and its segments' MSD curves.
+// The charts of the selected track's path and of its segments' MSD curves.
 
-const MAX_TIME_SERIES_LENGTH = 4000;
 const MIN_MSD_AXIS_RATIO = 4; // a narrower axis would make a close fit look poor
 const FADED_OPACITY = 0.25;
 const FLAGGED_STEP_STYLE = { color: "#000000", marker: "cross", symbol: "cross", size: 8, label: "flagged step" };
 const START_STYLE = { color: "#000000", fill: "#ffffff", symbol: "circle", size: 7, label: "start" };
-const BAR_LEVELS = { mode: 1.17, state: 1.37 };
-const BAR_HALF_HEIGHT = 0.065;
 
 function appendPoint(mark, [x, y]) {
   mark.x.push(x);
@@ -103,84 +100,6 @@ function buildPathChart(dataset, { track, segment, colorColumn }) {
   const title = driftX ? "Path, drift subtracted" : "Path";
   const panel = buildSpatialPanel(dataset.getFile(track), marks);
   return { name: "path", title, legend, panel_height: 215, panels: [panel] };
-}
-
-// Reduce a long time series to the minimum and maximum of each bucket, which looks the same on screen.
-function decimateSeries(times, values) {
-  if (times.length <= MAX_TIME_SERIES_LENGTH) return { x: times, y: values };
-  const bucketSize = Math.ceil((2 * times.length) / MAX_TIME_SERIES_LENGTH);
-  const series = { x: [], y: [] };
-  for (let start = 0; start < times.length; start += bucketSize) {
-    series.x.push(times[start], times[start]);
-    series.y.push(...findRange([values.subarray(start, start + bucketSize)]));
-  }
-  return series;
-}
-
-// One rectangle for each run of equal `categories`. Position i spans the times edges[i] to edges[i + 1].
-function buildBarMarks(dataset, column, categories, edges) {
-  const marks = new Map();
-  for (let start = 0, stop = 1; start < categories.length; start = stop++) {
-    const index = categories[start];
-    while (categories[stop] === index) stop++;
-    if (!marks.has(index)) {
-      const { name, color } = dataset.getCategory(column, index);
-      marks.set(index, { type: "rectangles", left: [], right: [], bottom: [], top: [], color, label: name, index });
-    }
-    const mark = marks.get(index);
-    mark.left.push(edges[start]);
-    mark.right.push(edges[stop]);
-    mark.bottom.push(BAR_LEVELS[column] - BAR_HALF_HEIGHT);
-    mark.top.push(BAR_LEVELS[column] + BAR_HALF_HEIGHT);
-  }
-  return [...marks.values()].sort((a, b) => a.index - b.index);
-}
-
-function buildTimeChart(dataset, { track, segment }) {
-  const { positions } = dataset;
-  const file = dataset.getFile(track);
-  const range = dataset.getPositionRange(track);
-  const times = positions.t.subarray(...range);
-  const halfStep = file.lag_time / 2;
-  const edges = [...times.map((time) => time - halfStep), times.at(-1) + halfStep];
-  const ticks = [0, 0.5, 1].map((value) => ({ value, label: String(value) }));
-  const barColumns = dataset.hasStates ? ["mode", "state"] : ["mode"];
-  const maximum = BAR_LEVELS[barColumns.at(-1)] + 0.1;
-  const marks = [];
-  const legend = [];
-  if (segment !== null) {
-    const [start, stop] = findSegmentRange(dataset, segment);
-    const left = [positions.t[start] - halfStep];
-    const right = [positions.t[stop - 1] + halfStep];
-    marks.push({ type: "rectangles", left, right, bottom: [-1], top: [maximum], color: "#e9ecef" });
-  }
-  for (const { name, color, dashes } of dataset.modes) {
-    const percents = positions[`p_${name}`]?.subarray(...range);
-    if (!percents?.some((percent) => percent >= 0)) continue;
-    const probabilities = percents.map((percent) => (percent < 0 ? NaN : percent / 100));
-    marks.push({ type: "line", ...decimateSeries(times, probabilities), color, dashes, width: 1.4 });
-    legend.push({ label: name, color, dashes, symbol: "line" });
-  }
-  const note = legend.length ? "" : "This track has no mode probabilities.";
-  for (const column of barColumns) {
-    const barMarks = buildBarMarks(dataset, column, positions[column].subarray(...range), edges);
-    const unlistedMarks = barMarks.filter((mark) => !legend.some((entry) => entry.label === mark.label));
-    legend.push(...unlistedMarks.map(({ label, color }) => ({ label, color, symbol: "box" })));
-    marks.push(...barMarks);
-    ticks.push({ value: BAR_LEVELS[column], label: column });
-  }
-  const flaggedTimes = listFlaggedRows(dataset, track).map((row) => positions.t[row]);
-  if (flaggedTimes.length) {
-    marks.push({ type: "points", x: flaggedTimes, y: flaggedTimes.map(() => BAR_LEVELS.mode), ...FLAGGED_STEP_STYLE });
-    legend.push(FLAGGED_STEP_STYLE);
-  }
-  const panel = {
-    x_axis: { label: `time (${file.time_unit})`, minimum: edges[0], maximum: edges.at(-1) },
-    y_axis: { label: "probability", minimum: -0.04, maximum, ticks },
-    note,
-    marks,
-  };
-  return { name: "labels", title: "Labels over time", legend, panel_height: 165, panels: [panel] };
 }
 
 // The longest segments of the track, always including the selected one, in order of time.

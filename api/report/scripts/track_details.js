@@ -21,7 +21,7 @@ function describeEstimates(dataset, segment) {
   return estimates.join("; ");
 }
 
-function renderSegmentItem(dataset, segment, isSelected) {
+function renderSegment(dataset, segment) {
   const { segments } = dataset;
   const mode = dataset.modes[segments.mode[segment]];
   const labels = [`Segment ${dataset.getSegmentNumber(segment)}`, mode.name];
@@ -29,7 +29,7 @@ function renderSegmentItem(dataset, segment, isSelected) {
   labels.push(`frames ${segments.start_frame[segment]}–${segments.end_frame[segment]}`);
   const heading = createElement("b", {}, `${labels.join(", ")}: `);
   const estimates = describeEstimates(dataset, segment) || "no parameters";
-  return createElement("li", { "aria-current": isSelected }, createSwatch(mode.color), heading, estimates);
+  return [createSwatch(mode.color), heading, estimates];
 }
 
 class TrackDetails {
@@ -45,13 +45,17 @@ class TrackDetails {
     const fileName = dataset.getFile(track).name;
     const segmentName = segment === null ? "" : `, segment ${dataset.getSegmentNumber(segment)},`;
     getElement("track-name").textContent = `Track ${trackName}${segmentName} in ${fileName}`;
+    // The list below the charts may be out of view, so the selected segment is repeated above them.
+    getElement("selected-segment").replaceChildren(...(segment === null ? [] : renderSegment(dataset, segment)));
     for (const [id, figure] of this.figures) {
       const chart = TRACK_CHART_BUILDERS[id](dataset, selection);
       getElement(id).querySelector("h4").textContent = chart.title;
       figure.show({ ...chart, name: `${chart.name} track ${trackName} ${fileName}` });
     }
     const rows = listDisplayedSegments(dataset, selection);
-    const items = rows.map((row) => renderSegmentItem(dataset, row, row === segment));
+    const items = rows.map((row) =>
+      createElement("li", { "aria-current": row === segment }, ...renderSegment(dataset, row)),
+    );
     const segmentCount = dataset.tracks.n_segments[track];
     if (rows.length < segmentCount) {
       const note = `The MSD plot and this list show the ${rows.length} longest of ${formatInteger(segmentCount)}.`;

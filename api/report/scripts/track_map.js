@@ -2,24 +2,42 @@
 // an SVG element above it holds the axes and the selected track. The export is all SVG.
 
 const MAX_MAP_HEIGHT = 440; // pixels
-const MAX_CLICK_DISTANCE = 25; // pixels
-const MIN_VIEW_SIZE = 100; // multiples of the coordinates' resolution
-const MAX_STROKE_VERTEX_COUNT = 200; // a canvas strokes many short paths faster than one long path
+const MIN_TICK_LABEL_WIDTH = 40; // pixels; the plot then keeps its size while the labels change in a drag
+const MIN_VIEW_SIZE = 40; // multiples of the coordinates' resolution
+const MAX_STROKE_STEP_COUNT = 200; // a canvas strokes many short paths faster than one long path
 
+// Steps outside the viewport are skipped, so that a zoomed map is redrawn at the speed of a drag.
 function strokeLineMark(context, mark, viewport) {
   Object.assign(context, { strokeStyle: mark.color, lineWidth: mark.width, lineJoin: "bevel", lineCap: "square" });
-  for (const polyline of projectPolylines(mark, viewport)) {
-    for (let start = 0; start + 1 < polyline.length; start += MAX_STROKE_VERTEX_COUNT) {
-      context.beginPath();
-      for (const point of polyline.slice(start, start + MAX_STROKE_VERTEX_COUNT + 1)) context.lineTo(...point);
+  const [xMin, xMax] = viewport.x.limits;
+  const [yMin, yMax] = viewport.y.limits;
+  const overlaps = (start, end, min, max) => Math.max(start, end) >= min && Math.min(start, end) <= max; // not NaN
+  const { x, y } = mark;
+  let stepCount = 0;
+  for (let index = 1; index <= x.length; index++) {
+    const isVisible = overlaps(x[index - 1], x[index], xMin, xMax) && overlaps(y[index - 1], y[index], yMin, yMax);
+    if (stepCount === MAX_STROKE_STEP_COUNT || (stepCount > 0 && !isVisible)) {
       context.stroke();
+      stepCount = 0;
     }
+    if (!isVisible) continue;
+    if (stepCount === 0) {
+      context.beginPath();
+      context.moveTo(viewport.x.toPixel(x[index - 1]), viewport.y.toPixel(y[index - 1]));
+    }
+    context.lineTo(viewport.x.toPixel(x[index]), viewport.y.toPixel(y[index]));
+    stepCount++;
   }
 }
 
 function fillPointsMark(context, mark, viewport) {
   context.fillStyle = mark.color;
   mark.x.forEach((x, index) => context.fillRect(viewport.x.toPixel(x), viewport.y.toPixel(mark.y[index]), 1, 1));
+}
+
+// The interval of length `size` with the same center as [low, high].
+function resizeInterval([low, high], size) {
+  return [(low + high - size) / 2, (low + high + size) / 2];
 }
 
 class TrackMap {
@@ -34,6 +52,10 @@ class TrackMap {
       this.image.src = dataset.image.url;
     }
     observeWidth(this.container, () => this.#draw());
+  }
+
+  get isZoomed() {
+    return this.#limits !== null;
   }
 
   show(selection) {
@@ -57,51 +79,49 @@ class TrackMap {
   save() {
     const { image } = this.dataset;
     const imageMarks = image ? [{ type: "image", ...image }] : [];
-    const { svg } = renderChart(this.#buildChart([...imageMarks, ...this.marks]), this.container.clientWidth);
+    const chart = this.#buildChart([...imageMarks, ...this.marks, ...this.#buildHighlightMarks()]);
+    const { svg } = renderChart(chart, this.container.clientWidth);
     downloadSvg(svg, `tracks ${this.file.name}`);
   }
 
   // Zoom to {x: [low, high], y: [low, high]}, or with null to the whole file.
   setLimits(limits) {
-    const size = limits ? Math.max(limits.x[1] - limits.x[0], limits.y[1] - limits.y[0]) : Infinity;
-    if (size < MIN_VIEW_SIZE * this.file.resolution) return;
-    this.#limits = limits;
+    const widen = (interval) =>
+      resizeInterval(interval, Math.max(interval[1] - interval[0], MIN_VIEW_SIZE * this.file.resolution));
+    this.#limits = limits && { x: widen(limits.x), y: widen(limits.y) };
     this.#draw();
   }
 
-  // Magnify the view by `factor`, and shift it by fractions of its size.
-  moveView(factor, xShift = 0, yShift = 0) {
+  // Magnify the view by `factor`, and shift it by fractions of its size. `viewport` is the view to start from.
+  moveView(factor, xShift = 0, yShift = 0, viewport = this.viewport) {
     const move = ([low, high], shift) => {
-      const center = (low + high) / 2 + shift * (high - low);
-      const halfSize = (high - low) / 2 / factor;
-      return [center - halfSize, center + halfSize];
+      const offset = shift * (high - low);
+      return resizeInterval([low + offset, high + offset], (high - low) / factor);
     };
-    this.setLimits({ x: move(this.viewport.x.limits, xShift), y: move(this.viewport.y.limits, yShift) });
+    this.setLimits({ x: move(viewport.x.limits, xShift), y: move(viewport.y.limits, yShift) });
   }
 
-  zoomToSelection() {
+  // Center the selected track, in a view of at least the given size.
+  zoomToSelection(minWidth = 0, minHeight = 0) {
+    const frame = ([low, high], minSize) =>
+      resizeInterval([low, high], Math.max((1 + 2 * LIMIT_PADDING) * (high - low), minSize));
+    const { x, y } = this.#findSelectionBounds();
+    if (Number.isFinite(x[0])) this.setLimits({ x: frame(x, minWidth), y: frame(y, minHeight) });
+  }
+
+  // Bring all of the selected track into a zoomed view. The magnification is kept if the track fits.
+  revealSelection() {
+    const { x, y } = this.#findSelectionBounds();
+    const [xMin, xMax] = this.viewport.x.limits;
+    const [yMin, yMax] = this.viewport.y.limits;
+    const isInView = x[0] >= xMin && x[1] <= xMax && y[0] >= yMin && y[1] <= yMax;
+    if (!isInView) this.zoomToSelection(xMax - xMin, yMax - yMin);
+  }
+
+  #findSelectionBounds() {
     const range = this.dataset.getPositionRange(this.selection.track);
-    const [x, y] = ["x", "y"].map((name) => computeLimits({}, [this.dataset.positions[name].subarray(...range)]));
-    this.setLimits({ x, y });
-  }
-
-  // The track nearest to a pixel, or null if none is near.
-  findNearestTrack([xPixel, yPixel]) {
-    const { dataset, viewport } = this;
-    const { x, y } = dataset.positions;
-    let nearestTrack = null;
-    let minDistance = MAX_CLICK_DISTANCE;
-    for (const track of dataset.listFileTracks(this.fileIndex)) {
-      const [start, stop] = dataset.getPositionRange(track);
-      for (let row = start; row < stop; row++) {
-        const distance = Math.hypot(viewport.x.toPixel(x[row]) - xPixel, viewport.y.toPixel(y[row]) - yPixel);
-        if (distance < minDistance) {
-          nearestTrack = track;
-          minDistance = distance;
-        }
-      }
-    }
-    return nearestTrack;
+    const { x, y } = this.dataset.positions;
+    return { x: findRange([x.subarray(...range)]), y: findRange([y.subarray(...range)]) };
   }
 
   #buildMarks(ranges, style) {
@@ -113,7 +133,7 @@ class TrackMap {
     const { x, y } = this.#limits ?? this.fullLimits;
     const panel = buildSpatialPanel(this.file, marks);
     Object.assign(panel.x_axis, { minimum: x[0], maximum: x[1] });
-    Object.assign(panel.y_axis, { minimum: y[0], maximum: y[1] });
+    Object.assign(panel.y_axis, { minimum: y[0], maximum: y[1], min_label_width: MIN_TICK_LABEL_WIDTH });
     return {
       title: `Tracks in ${this.file.name}`,
       legend: buildPathLegend(this.marks),
@@ -122,11 +142,16 @@ class TrackMap {
     };
   }
 
-  #drawOverlay() {
+  // The selected track, on an outline.
+  #buildHighlightMarks() {
     const marks = this.#buildMarks([this.dataset.getPositionRange(this.selection.track)], { width: 1.6 });
     const outlineColor = this.dataset.image ? "#ffffff" : "#000000";
     const outlines = marks.map((mark) => ({ ...mark, color: outlineColor, width: 4, size: 6 }));
-    const { svg, viewports } = renderChart(this.#buildChart([...outlines, ...marks]), this.container.clientWidth);
+    return [...outlines, ...marks];
+  }
+
+  #drawOverlay() {
+    const { svg, viewports } = renderChart(this.#buildChart(this.#buildHighlightMarks()), this.container.clientWidth);
     this.viewport = viewports[0];
     getElement("map-overlay").replaceChildren(svg);
   }
@@ -150,6 +175,7 @@ class TrackMap {
       if (mark.type === "line") strokeLineMark(context, mark, viewport);
       else fillPointsMark(context, mark, viewport);
     }
-    getElement("zoom-reset").setAttribute("aria-disabled", this.#limits === null);
+    getElement("zoom-reset").setAttribute("aria-disabled", !this.isZoomed);
+    this.container.classList.toggle("zoomed", this.isZoomed);
   }
 }

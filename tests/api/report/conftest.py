@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from report_page import Page, set_viewport, wait_until
 from samples import write_table
 
 import diffmodes
@@ -90,3 +92,28 @@ def firefox():
         options.set_preference(name, value)
     with webdriver.Firefox(options, webdriver.FirefoxService(driver_path)) as driver:
         yield driver
+
+
+@pytest.fixture
+def page(chromium, report_path):
+    set_viewport(chromium, 1280, 800)
+    yield Page(chromium, report_path)
+    assert chromium.get_log("browser") == []
+
+
+@pytest.fixture
+def download(chromium, tmp_path):
+    """Return a function that clicks a button and parses the SVG file that it saves."""
+    directory = tmp_path / "downloads"
+    directory.mkdir()
+    chromium.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(directory)})
+
+    def download_svg(button):
+        button.click()
+        wait_until(lambda: any(path.stat().st_size for path in directory.glob("*.svg")))
+        (path,) = directory.glob("*.svg")
+        root = ElementTree.parse(path).getroot()
+        path.unlink()
+        return root
+
+    return download_svg

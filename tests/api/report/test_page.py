@@ -1,13 +1,12 @@
 """The report's page in a browser."""
 
 import csv
-import time
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
 from pytest import approx
+from report_page import SVG, Page, set_viewport, wait_until
 
 import diffmodes
 from diffmodes.report.encoding import encode_decimals, encode_integers, encode_strings
@@ -17,104 +16,6 @@ webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
 
 MARKUP_ID = "</script><img src=x>"
-SVG = "{http://www.w3.org/2000/svg}"
-
-
-class Page:
-    """The operations that the tests share."""
-
-    def __init__(self, driver, path):
-        self.driver = driver
-        driver.get("about:blank")  # otherwise the same URL would be a reload, which keeps the selection
-        driver.get(path.as_uri())
-        self.wait_until_ready()
-
-    def evaluate(self, expression, *arguments):
-        """Return the value of a JavaScript expression, in which `browser` is the page's TrackBrowser."""
-        return self.driver.execute_script(f"return window.pageReady.then(async (browser) => {expression})", *arguments)
-
-    def wait_until_ready(self):
-        self.evaluate("true")
-
-    def find(self, selector):
-        return self.driver.find_element("css selector", selector)
-
-    def get_texts(self, selector):
-        return self.evaluate("[...document.querySelectorAll(arguments[0])].map((each) => each.textContent)", selector)
-
-    def get_column(self, label):
-        index = self.get_texts("#data-table th span").index(label)
-        return self.get_texts(f"#data-table td:nth-child({index + 1})")
-
-    def get_title(self):
-        return self.get_texts("#track-name")[0]
-
-    def get_map_limits(self):
-        return self.evaluate("[...browser.map.viewport.x.limits, ...browser.map.viewport.y.limits]")
-
-    def choose(self, selector, label):
-        self.find(selector).find_element("xpath", f"option[.='{label}']").click()
-
-    def press(self, *keys):
-        webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
-
-    def point_at(self, x, y):
-        """Return actions that begin by moving the pointer to the data coordinates (x, y) of the map."""
-        left, top = self.evaluate(
-            """{
-              const { container, viewport } = browser.map;
-              container.scrollIntoView({ block: "center" });
-              const bounds = container.getBoundingClientRect();
-              return [bounds.left + viewport.x.toPixel(arguments[0]), bounds.top + viewport.y.toPixel(arguments[1])];
-            }""",
-            x,
-            y,
-        )
-        actions = webdriver.ActionChains(self.driver, duration=0)
-        actions.w3c_actions.pointer_action.move_to_location(round(left), round(top))
-        actions.w3c_actions.key_action.pause()
-        return actions
-
-    def is_in_view(self, selector):
-        bounds = self.evaluate("arguments[0].getBoundingClientRect().toJSON()", self.find(selector))
-        return -1 <= bounds["top"] < bounds["bottom"] <= self.evaluate("innerHeight") + 1
-
-
-def wait_until(predicate, timeout=20):
-    deadline = time.monotonic() + timeout
-    while not predicate():
-        assert time.monotonic() < deadline, "timeout"
-        time.sleep(0.03)
-
-
-def set_viewport(chromium, width, height):
-    metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-    chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-
-
-@pytest.fixture
-def page(chromium, report_path):
-    set_viewport(chromium, 1280, 800)
-    yield Page(chromium, report_path)
-    assert chromium.get_log("browser") == []
-
-
-@pytest.fixture
-def download(chromium, tmp_path):
-    """Return a function that clicks a button and parses the SVG file that it saves."""
-    directory = tmp_path / "downloads"
-    directory.mkdir()
-    chromium.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(directory)})
-
-    def download_svg(button):
-        button.click()
-        wait_until(lambda: any(path.stat().st_size for path in directory.glob("*.svg")))
-        (path,) = directory.glob("*.svg")
-        root = ElementTree.parse(path).getroot()
-        path.unlink()
-        return root
-
-    return download_svg
 
 
 def test_first_screen_has_the_result_as_the_terminal_words_it(page, comparison_result):
@@ -132,6 +33,7 @@ def test_first_screen_has_the_result_as_the_terminal_words_it(page, comparison_r
 def test_table_filters_and_sorts_all_segments(page, report_path):
     with (report_path.parent / "segments.csv").open(encoding="utf-8-sig") as file:
         segments = list(csv.DictReader(file))
+    page.choose("#table-scope", "all files")
     assert page.find("#page-status").text == f"1–8 of {len(segments)} segments"
     page.choose("#mode-filter", "normal")
     values = sorted(float(row["D"]) for row in segments if row["mode"] == "normal" and row["D"])
@@ -157,7 +59,7 @@ def test_empty_estimate_gives_its_reason(page):
 def test_search_lists_the_exact_id_first_and_shows_its_plots(page):
     page.choose("#table-kind", "tracks")
     assert "quarter of the slope" in page.find("[data-glossary=track]").text
-    page.choose("#file-filter", "<b>treated / cell2.csv")
+    page.choose("#current-file", "<b>treated / cell2.csv")
     page.driver.find_element("xpath", "//*[@id='data-table']//button[span='positions']").click()
     page.find("#search").send_keys("1")
     assert page.get_column("track") == ["1", "21", "11", "10"]
@@ -168,8 +70,8 @@ def test_search_lists_the_exact_id_first_and_shows_its_plots(page):
 
 
 def test_user_text_stays_text_and_flagged_steps_are_marked(page):
-    page.find("#search").send_keys("<img", Keys.ENTER)
-    assert page.get_title().startswith(f"Track {MARKUP_ID}, segment 0")
+    page.find("#search").send_keys(MARKUP_ID, Keys.ENTER)
+    assert page.get_title().startswith(f"Track {MARKUP_ID} in")
     assert page.evaluate("document.images.length") == 0
     assert "<b>treated" in page.get_texts("#modes thead th")
     assert "flagged step" not in page.get_texts("#path-figure text")
@@ -180,8 +82,9 @@ def test_user_text_stays_text_and_flagged_steps_are_marked(page):
 
 
 def test_keyboard_sorts_chooses_and_zooms(page):
+    page.choose("#table-scope", "all files")
     page.find("#search").click()
-    page.press(*[Keys.TAB] * 6, Keys.RIGHT, Keys.ENTER, Keys.ENTER)
+    page.press(*[Keys.TAB] * 5, Keys.RIGHT, Keys.ENTER, Keys.ENTER)
     assert page.get_texts("th[aria-sort=descending] span") == ["track"]
     page.press(Keys.TAB, Keys.END, Keys.PAGE_UP, Keys.HOME, Keys.DOWN, Keys.ENTER)
     assert page.get_title() == "Track short, segment 0, in control / cell2.csv"
@@ -220,12 +123,13 @@ def test_back_keeps_the_file_menu_and_the_map_together(browser_name, request, re
     page = Page(request.getfixturevalue(browser_name), report_path)
 
     def shows_file(name):
-        menu_name = page.evaluate("document.getElementById('map-file').selectedOptions[0].text")
+        menu_name = page.evaluate("document.getElementById('current-file').selectedOptions[0].text")
         map_name = page.find("#map svg").get_attribute("aria-label").removeprefix("Tracks in ")
-        return menu_name == map_name == name and page.get_title().endswith(name)
+        selected_rows = page.get_texts("#data-table [aria-selected=true]")
+        return menu_name == map_name == name and page.get_title().endswith(name) and selected_rows
 
-    page.choose("#map-file", "control / cell3.csv")
-    page.choose("#map-file", "control / cell2.csv")
+    page.choose("#current-file", "control / cell3.csv")
+    page.choose("#current-file", "control / cell2.csv")
     (tmp_path / "other.html").write_text("<!doctype html><title>other</title>")
     page.driver.get((tmp_path / "other.html").as_uri())
     for name in ("cell2.csv", "cell3.csv", "cell1.csv"):
@@ -278,15 +182,28 @@ def test_page_fits_390_pixels(chromium, report_path):
     set_viewport(chromium, 390, 800)
     page = Page(chromium, report_path)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    clipped_labels = page.evaluate(
-        """[...document.querySelectorAll("svg text")].filter((text) => {
-          const [inner, outer] = [text, text.closest("svg")].map((element) => element.getBoundingClientRect());
-          return text.textContent && (inner.left < outer.left - 1 || inner.right > outer.right + 1);
-        }).map((text) => text.textContent)"""
-    )
-    assert clipped_labels == []
+    assert page.list_illegible_labels() == []
+    read_hint = "getComputedStyle(document.getElementById('table-scroller'), '::before').content"
+    wait_until(lambda: "Scroll sideways" in page.evaluate(read_hint))
     page.find("#data-table tbody tr:nth-child(3) td").click()
-    assert page.is_in_view("#track-name") and page.is_in_view("#path-figure")
+    assert page.is_in_view("#track-name") and page.is_in_view("#selected-segment") and page.is_in_view("#path-figure")
+    set_viewport(chromium, 1280, 800)
+    page.choose("#table-kind", "tracks")
+    wait_until(lambda: page.evaluate(read_hint) == "none")
+
+
+def test_crowded_category_labels_are_staggered(page):
+    page.evaluate(
+        """{
+          const ticks = arguments[0].map((label, value) => ({ value, label }));
+          const xAxis = { label: "to", minimum: -0.5, maximum: 4.5, ticks };
+          const panel = { x_axis: xAxis, y_axis: { label: "" }, marks: [] };
+          document.body.append(renderChart({ legend: [], panel_height: 200, panels: [panel] }, 270).svg);
+        }""",
+        diffmodes.sim.MODES,
+    )
+    assert page.get_texts("body > svg .x-tick") == list(diffmodes.sim.MODES)
+    assert page.list_illegible_labels() == []
 
 
 def test_columns_survive_encoding_and_numbers_round_as_in_python(page, rng):
@@ -336,3 +253,4 @@ def test_image_is_behind_the_tracks_and_in_the_export(chromium, download, rng, t
     wait_until(lambda: page.evaluate(read_brightness) == [0, 255])
     assert download(page.find("#map-save")).find(f".//{SVG}image") is not None
     assert page.get_texts("#states") == []
+    assert [entry for entry in chromium.get_log("browser") if "getImageData" not in entry["message"]] == []
