@@ -1,11 +1,14 @@
 """Reopen a saved result, of the current format or an earlier one."""
 
+import hashlib
 import json
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
+from diffmodes.output.checksum import compute_checksum
+from diffmodes.output.output_directory import MANIFEST_NAME, RESULTS, read_manifest
 from diffmodes.result import RESULTS_FORMAT, Result
 from diffmodes.segment.errors import FileError
 from diffmodes.tables.file_record import FileRecord
@@ -18,6 +21,13 @@ from diffmodes.tables.track_msd import extract_usable_positions
 
 FORMAT_1_COMPARISONS = ("shares", "dwell_times", "transitions", "parameters", "msd")
 ID_COLUMNS = ("track", "branch", "spot_id")
+REQUIRED_SETTINGS = {"version": str, "model": dict, "options": dict, "inputs": list, "skipped_inputs": list}
+# The columns that every format has, and without which a result cannot be summarised or drawn.
+REQUIRED_COLUMNS = {
+    "positions": ("track", "branch", "frame", "t", "x", "y", "mode", "segment"),
+    "segments": ("track", "branch", "segment", "mode", "n_positions"),
+    "tracks": ("track", "branch", "n_positions", "n_segments"),
+}
 
 
 def load_result(directory: str | Path) -> Result:
@@ -32,14 +42,24 @@ def load_result(directory: str | Path) -> Result:
     Returns
     -------
     Result, whose numbers have the precision of the CSV files.
+
+    Raises
+    ------
+    InputError : names a file that is missing, cut short or changed.
     """
     directory = Path(directory)
-    settings = _read_settings(directory / "settings.json")
+    settings_path = directory / "settings.json"
+    settings = _read_settings(settings_path)
+    table_names = [*REQUIRED_COLUMNS, *COMPARISON_TABLES]
+    _verify_checksums(directory, [settings_path.name, *(f"{name}.csv" for name in table_names)])
     is_format_1 = settings["format"] == 1
     try:
         if is_format_1:
             settings = _migrate_settings(settings)
         records = [FileRecord(**entry) for entry in settings["inputs"]]
+    except (KeyError, TypeError, AttributeError) as error:
+        raise FileError(settings_path, f"an entry is missing or damaged ({error})") from None
+    try:
         result = Result(_read_files(directory, records), settings)
         if is_format_1:
             _restore_format_1_comparisons(result, directory)
@@ -47,10 +67,8 @@ def load_result(directory: str | Path) -> Result:
             has_states = any(record.n_states for record in records)
             names = [name for name in COMPARISON_TABLES if has_states or name not in STATE_TABLE_NAMES]
             result.comparisons = {name: read_table(directory, name) for name in names}
-    except KeyError as error:
-        raise FileError(directory, f"the result was changed after it was saved: it has no {error}") from None
-    except (TypeError, IndexError) as error:
-        raise FileError(directory, f"the result was changed after it was saved: {error}") from None
+    except (KeyError, TypeError, IndexError) as error:
+        raise FileError(settings_path, f"it does not match the tables beside it ({error})") from None
     return result
 
 
@@ -65,7 +83,32 @@ def _read_settings(path: Path) -> dict[str, Any]:
     saved_format = settings.get("format") if isinstance(settings, dict) else None
     if saved_format not in range(1, RESULTS_FORMAT + 1):
         raise FileError(path, f"its format is {saved_format}, but this version opens formats 1 to {RESULTS_FORMAT}")
+    for name, expected_type in REQUIRED_SETTINGS.items():
+        if not isinstance(settings.get(name), expected_type):
+            raise FileError(path, f"its entry {name!r} is missing or damaged")
     return settings
+
+
+def _verify_checksums(directory: Path, file_names: list[str]) -> None:
+    """Refuse a file that differs from what was saved. A directory that was copied without its manifest passes."""
+    checksums = read_manifest(directory).get(RESULTS, {})
+    for name in file_names:
+        path = directory / name
+        if not checksums.get(name) or not path.exists():
+            continue
+        saved_checksum = checksums[name][0]
+        if compute_checksum(path) != saved_checksum and _compute_checksum_with_lf(path) != saved_checksum:
+            cause = f"it was cut short or changed after it was saved; to open it as it is, delete {MANIFEST_NAME}"
+            raise FileError(path, cause)
+
+
+def _compute_checksum_with_lf(path: Path) -> str:
+    """Return the checksum that a file had before its line endings became CRLF, as in Git on Windows."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        for line in file:
+            digest.update(line.replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
 
 
 def _migrate_settings(settings: dict[str, Any]) -> dict[str, Any]:
@@ -121,6 +164,8 @@ def _read_files(directory: Path, records: list[FileRecord]) -> list[FileResult]:
 def _read_by_file(directory: Path, table_name: str, row_counts: list[int]) -> list[Table]:
     """Return a saved table in parts of `row_counts` rows, one for each file."""
     table = read_table(directory, table_name)
+    if missing_names := [name for name in REQUIRED_COLUMNS[table_name] if name not in table]:
+        raise FileError(directory / f"{table_name}.csv", f"it has no column {missing_names[0]!r}")
     row_count = len(table["track"])
     if row_count != sum(row_counts):
         cause = f"it has {row_count:,} rows, but {sum(row_counts):,} were saved"
@@ -132,6 +177,8 @@ def _read_by_file(directory: Path, table_name: str, row_counts: list[int]) -> li
 
 def _check_row_order(path: Path, table: Table, tracks: Table, count_column: str, order_column: str) -> None:
     """Refuse a table that was sorted in a spreadsheet: its rows are matched to `tracks` by their order."""
+    if tracks[count_column].min(initial=0) < 0:
+        raise FileError(path.with_name("tracks.csv"), f"a cell of {count_column!r} is empty or negative")
     track_index = np.repeat(np.arange(count_rows(tracks)), tracks[count_column])
     has_same_tracks = np.array_equal(table["track"].astype(str), tracks["track"].astype(str)[track_index])
     if not has_same_tracks or np.any((np.diff(table[order_column]) < 0) & (np.diff(track_index) == 0)):

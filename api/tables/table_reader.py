@@ -1,6 +1,7 @@
 """Read a table that diffmodes wrote back into arrays, with the types that the schema declares."""
 
 import csv
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import batched
@@ -17,23 +18,19 @@ BATCH_ROW_COUNT = 2000  # bounds the memory that the cells take as Python string
 
 
 def read_table(directory: Path, table_name: str) -> Table:
-    """Return the saved table `<table_name>.csv`.
+    """Return the saved table `<table_name>.csv`, or raise FileError if it is damaged.
 
-    Parameters
-    ----------
-    directory : an output directory.
-    table_name : a table of the schema. A column that the schema does not declare is read as text.
-
-    Returns
-    -------
-    Table. Ids are text; see `restore_ids`.
+    Ids, and columns that the schema does not declare, are text; see `restore_ids`.
     """
     path = directory / f"{table_name}.csv"
     declared = get_columns(table_name)
     try:
+        _check_ending(path)
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file)
+            reader = csv.reader(file, strict=True)
             dtypes = {name: declared[name].dtype if name in declared else str for name in next(reader, [])}
+            if not dtypes.keys() & declared.keys():
+                raise ValueError("its first line is no header")
             parts = {name: [_parse_cells((), dtype)] for name, dtype in dtypes.items()}
             for rows in batched(reader, BATCH_ROW_COUNT, strict=False):
                 if any(len(row) != len(dtypes) for row in rows):
@@ -45,6 +42,15 @@ def read_table(directory: Path, table_name: str) -> Table:
     except (ValueError, OverflowError, csv.Error) as error:
         raise FileError(path, f"it is not as diffmodes wrote it: {error}") from None
     return {name: np.concatenate(arrays) for name, arrays in parts.items()}
+
+
+def _check_ending(path: Path) -> None:
+    """Raise ValueError unless the file ends with a line break. A number that is cut short would still parse."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        if file.read() != b"\n":
+            raise ValueError("it is cut short" if size else "it is empty")
 
 
 def _parse_cells(cells: Sequence[str], dtype: type) -> np.ndarray:

@@ -78,7 +78,10 @@ def test_format_1_can_be_plotted_printed_and_saved_without_its_directories(tmp_p
         ("positions.csv", lambda lines: lines[:-1], "positions.csv: it has 191 rows, but 192 were saved"),
         ("positions.csv", lambda lines: [lines[0], lines[2], lines[1], *lines[3:]], "positions.csv: .* order"),
         ("segments.csv", lambda lines: [*lines[:-1], lines[-1][:30]], "segments.csv: .* does not have"),
-        ("tracks.csv", lambda lines: [], "changed after it was saved"),
+        ("tracks.csv", lambda lines: [], "tracks.csv: .* empty"),
+        ("msd.csv", lambda lines: lines[1:], "msd.csv: .* header"),
+        ("positions.csv", lambda lines: [lines[0].replace(",x,", ",u,"), *lines[1:]], "positions.csv: .* column 'x'"),
+        ("settings.json", lambda lines: [json.dumps({"format": 2})], "settings.json: .*'version' is missing"),
         ("settings.json", lambda lines: lines[:5], "not valid JSON"),
         ("settings.json", lambda lines: [json.dumps({"format": 99})], "its format is 99"),
     ],
@@ -86,11 +89,31 @@ def test_format_1_can_be_plotted_printed_and_saved_without_its_directories(tmp_p
 def test_an_edited_result_is_refused_with_the_cause(tmp_path, file_name, edit, message):
     directory = shutil.copytree(FORMAT_1_DIRECTORY, tmp_path / "result")
     lines = (directory / file_name).read_text("utf-8").splitlines()
-    (directory / file_name).write_text("\n".join(edit(lines)), "utf-8")
+    (directory / file_name).write_text("".join(line + "\n" for line in edit(lines)), "utf-8")
     with pytest.raises(InputError, match=message):
         load_result(directory)
 
 
 def test_a_directory_without_a_result_is_refused(tmp_path):
     with pytest.raises(InputError, match="`directory` must hold a result"):
+        load_result(tmp_path)
+
+
+def test_a_truncated_file_is_refused_by_its_name(tmp_path):
+    diffmodes.analyze(Tracks.from_table(experiment(tracks=3, frames=60))).save(tmp_path, report=False)
+    paths = list(tmp_path.glob("*.csv"))
+    assert len(paths) > 5
+    for path in paths:
+        content = path.read_bytes()
+        without_last_row = b"".join(content.splitlines(keepends=True)[:-1])
+        for truncated in (b"", content[:-2], without_last_row):
+            path.write_bytes(truncated)
+            with pytest.raises(InputError, match=path.name):
+                load_result(tmp_path)
+        path.write_bytes(content.replace(b"\n", b"\r\n"))  # no damage
+
+    (tmp_path / ".diffmodes.json").unlink()
+    path = tmp_path / "msd.csv"
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(InputError, match="msd.csv: .* cut short"):
         load_result(tmp_path)
