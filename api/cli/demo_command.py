@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from diffmodes.cli.arguments import parse_positive_integer
 from diffmodes.cli.scenario import Scenario
 from diffmodes.cli.terminal import ProgressLine, replace_parameter_names
 from diffmodes.segment.pipeline.methods import DEFAULT_METHOD, METHODS
@@ -23,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, default=DEFAULT_OUTPUT, metavar="DIR", help=f"default: {DEFAULT_OUTPUT}")
     add("--method", choices=METHODS, default=DEFAULT_METHOD, help=f"default: {DEFAULT_METHOD}")
+    add("--no-report", action="store_true", help="do not write report.html")
+    add("--jobs", type=parse_positive_integer, metavar="N", help="cores to use; default: up to 4")
 
 
 def run_command(args: argparse.Namespace) -> None:
@@ -31,8 +34,8 @@ def run_command(args: argparse.Namespace) -> None:
     table = simulate_table(Scenario(modes=modes, exposure=0.025, missed=0.03), args.seed)
     tracks = require_single_movie(Tracks.from_table(table))
     tracks.source.file = TRACKS_FILE
-    result = analyze(tracks, args.method, progress=ProgressLine())
-    result.save(args.output)
+    result = analyze(tracks, args.method, jobs=args.jobs, progress=ProgressLine())
+    result.save(args.output, report=not args.no_report, jobs=args.jobs)
     with stage_outputs(args.output, f"simulated {TRACKS_FILE}") as staging_directory:
         write_csv(table, staging_directory / TRACKS_FILE)
 
@@ -43,4 +46,5 @@ def run_command(args: argparse.Namespace) -> None:
     for mode in np.unique(table["truth"]):
         recall = is_correct[table["truth"] == mode].mean()
         print(f"  {mode:10}{100 * recall:6.1f} % found")
-    print(f"Written to {args.output}; open {args.output / 'report.html'}")
+    hint = "" if args.no_report else f"; open {args.output / 'report.html'}"
+    print(f"Written to {args.output}{hint}")

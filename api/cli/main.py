@@ -24,21 +24,12 @@ COLLECTION_THRESHOLD = 100_000  # new objects between garbage collections
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command.
-
-    Parameters
-    ----------
-    arguments : the command line without the program's name; by default, that of this process.
-
-    Returns
-    -------
-    int, the exit status.
-    """
+    """Run the command on `arguments`, by default those of this process, and return the exit status."""
     _configure_process()
-    args = build_parser().parse_args(arguments)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up after `kill` as after Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal's encoding may lack µ
+    args = build_parser().parse_args(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up after `kill` as after Ctrl-C
     try:
         has_failed = args.run_command(args) is False
     except KeyboardInterrupt:

@@ -16,7 +16,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pixel-size", type=float, metavar="UM", help="µm per unit of the file (1 if it is in µm but does not say so)")
     add("--z-size", type=float, metavar="UM", help="µm per unit of z, if z counts slices or has a unit of its own")
     add("--recalibrate", action="store_true", help="allow --pixel-size on a file that declares a physical unit")
-    add("--columns", help="what the columns are: 'track,frame,x,y' in order (_ skips one), or 'x=PosX,y=4,movie=dish'")
+    add("--columns", help='what the columns are: "track,frame,x,y" in order (_ skips one), or "x=PosX,y=4,movie=dish"')
     add(
         "--decimal-mark", choices=(".", ","), metavar="MARK", help="'.' or ',', if a number such as 20,013 is ambiguous"
     )
@@ -25,15 +25,6 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def get_reading_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Validate the reading flags.
-
-    Parameters
-    ----------
-    args : the parsed command line.
-
-    Returns
-    -------
-    Keyword arguments for `read_tracks`.
-    """
+    """Validate the reading flags, and return them as keyword arguments for `read_tracks`."""
     require_positive("`image_pixel_size`", args.image_pixel_size)
     return asdict(ReadingOptions(**{field.name: getattr(args, field.name) for field in fields(ReadingOptions)}))

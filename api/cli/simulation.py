@@ -16,14 +16,7 @@ from diffmodes.tables.table import Table, make_constant_column
 def simulate_table(scenario: Scenario, seed: int) -> Table:
     """Simulate tracks that switch between modes, scattered over a square field of view.
 
-    Parameters
-    ----------
-    scenario : the sizes and physical parameters, in µm and s.
-    seed : of the random number generator.
-
-    Returns
-    -------
-    Table with the true mode in `truth`. It names its units, so that it can be read without options.
+    The table has the true mode in `truth`. It names its units, so that it can be read without options.
     """
     _validate_scenario(scenario)
     rng = np.random.default_rng(seed)

@@ -10,7 +10,7 @@ lazy from diffmodes.report.summary import escape_control_characters
 INITIAL_DELAY = 1.0  # seconds; a shorter run prints no progress
 TERMINAL_INTERVAL = 0.2  # seconds between updates on a terminal
 LOG_INTERVAL = 5.0  # seconds between lines when stderr is a file
-CLEAR_LINE = "\r\033[K"
+CLEAR_LINE = "\r" + " " * 60 + "\r"  # spaces, because the classic Windows console prints ANSI escapes as text
 PARAMETER_PATTERN = re.compile(r"`(?P<name>[A-Za-z_]+)(?:=(?P<value>[^`]*))?`")
 
 
@@ -44,17 +44,7 @@ def print_error(message: str) -> None:
 
 
 def replace_parameter_names(text: str, parameter_names: Container[str]) -> str:
-    """Rewrite the Python parameters in a message as command-line flags.
-
-    Parameters
-    ----------
-    text : names parameters in backticks, as in `pixel_size`, `window=90` or `recalibrate=True`.
-    parameter_names : the parameters that have a flag. Other text in backticks is kept.
-
-    Returns
-    -------
-    str, with --pixel-size, --window 90 or --recalibrate in their place.
-    """
+    """Rewrite the `parameter_names` that a message has in backticks as flags: `window=90` becomes --window 90."""
 
     def format_flag(match: re.Match[str]) -> str:
         if match["name"] not in parameter_names:

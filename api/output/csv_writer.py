@@ -1,5 +1,6 @@
 """Write tables as CSV that a spreadsheet cannot mistake for formulas."""
 
+import codecs
 import csv
 import io
 import re
@@ -31,22 +32,17 @@ class _TextColumn:
 
 
 def write_csv(table: dict[str, np.ndarray], path: Path, worker_count: int = 1) -> None:
-    """Write a table as UTF-8 CSV.
+    """Write a table as UTF-8 CSV. The bytes do not depend on `worker_count`.
 
     NaN, and a negative `segment` or `state`, become empty cells. Text that a spreadsheet would
     evaluate as a formula gets a leading apostrophe.
-
-    Parameters
-    ----------
-    table : dict of (N,) arrays, by column name.
-    path : the file to write.
-    worker_count : number of threads that format blocks of rows. The bytes do not depend on it.
     """
     row_count = len(next(iter(table.values())))
     block_row_count = BLOCK_CELL_COUNT // len(table)
     blocks = [slice(start, start + block_row_count) for start in range(0, row_count, block_row_count)]
     format_block = partial(_format_rows, table)
     with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # without it, Excel shows "µm" as "Âµm"
         file.write(b",".join(map(_escape_text, table)) + b"\n")
         file.writelines(map_in_threads(format_block, blocks, worker_count))
 

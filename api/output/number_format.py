@@ -26,16 +26,7 @@ FLOAT_POWERS = np.array([float(10**power) for power in range(2 * MAX_EXPONENT)])
 
 
 def encode_texts(texts: Sequence[bytes]) -> Words:
-    """Return texts as words.
-
-    Parameters
-    ----------
-    texts : N byte strings.
-
-    Returns
-    -------
-    list of (N,) uint32 arrays, enough for the longest text.
-    """
+    """Return N texts as (N,) words, enough for the longest."""
     word_count = -(-max(map(len, texts)) // WORD_SIZE)
     padded = b"".join(text.ljust(word_count * WORD_SIZE, PADDING) for text in texts)
     return list(np.frombuffer(padded, dtype=np.uint32).reshape(len(texts), word_count).T)
@@ -56,17 +47,7 @@ EMPTY, MINUS, POINT, ZERO = encode_texts([b"", b"-", b".", b"0"])[0]
 
 
 def format_integers(values: np.ndarray, is_negative_empty: bool = False) -> Words:
-    """Format integers as "%d" does.
-
-    Parameters
-    ----------
-    values : (N,) integer array.
-    is_negative_empty : whether a negative value is an empty cell.
-
-    Returns
-    -------
-    list of (N,) uint32 arrays.
-    """
+    """Format integers as "%d" does. With `is_negative_empty`, a negative value is an empty cell."""
     is_negative = values < 0
     if values.dtype != np.uint64:
         values = np.abs(values.astype(np.int64)).view(np.uint64)
@@ -77,17 +58,7 @@ def format_integers(values: np.ndarray, is_negative_empty: bool = False) -> Word
 
 
 def format_floats(values: np.ndarray, digit_count: int) -> Words:
-    """Format floats as "%.{digit_count}g" does, but NaN as an empty cell.
-
-    Parameters
-    ----------
-    values : (N,) float array.
-    digit_count : significant digits, at most 15.
-
-    Returns
-    -------
-    list of (N,) uint32 arrays.
-    """
+    """Format floats as "%.{digit_count}g" does, but NaN as an empty cell. `digit_count` is at most 15."""
     rows = np.flatnonzero(~np.isnan(values))
     if len(rows) == 0:
         return []

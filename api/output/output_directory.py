@@ -6,9 +6,10 @@ A hidden manifest of checksums records which files diffmodes wrote; no other fil
 
 import json
 import os
+import shutil
 import signal
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from diffmodes.output.checksum import compute_checksum
@@ -18,21 +19,11 @@ from diffmodes.segment.errors import InputError
 MANIFEST_NAME = ".diffmodes.json"
 RESULTS = "results"  # the kind of output that an analysis writes
 
-type Manifest = dict[str, dict[str, list[str]]]  # kind of output -> file name -> checksums of written versions
+type Manifest = dict[str, dict[str, list[str]]]  # kind of output -> file name -> checksums, the newest first
 
 
 def read_manifest(directory: Path) -> Manifest:
-    """Return the record of the files that diffmodes wrote into a directory.
-
-    Parameters
-    ----------
-    directory : an output directory.
-
-    Returns
-    -------
-    Checksums by kind of output and file name. Empty if the manifest is missing or damaged, so that
-    no file may be replaced.
-    """
+    """Return the record of the files that diffmodes wrote; empty if it is damaged, so that none may be replaced."""
     try:
         manifest = json.loads((directory / MANIFEST_NAME).read_bytes())
         return {
@@ -44,14 +35,7 @@ def read_manifest(directory: Path) -> Manifest:
 
 
 def check_writable(directory: Path, names: Iterable[str], inputs: Sequence[Path] = ()) -> None:
-    """Raise InputError if writing would replace an input, or a file that is not an unchanged output.
-
-    Parameters
-    ----------
-    directory : the output directory, which need not exist.
-    names : the files that are to be written into it.
-    inputs : the files that the run reads.
-    """
+    """Raise InputError if writing would replace an input, a locked file, or one that is no unchanged output."""
     if directory.exists() and not directory.is_dir():
         raise InputError(f"{directory} is a file, but the output must be a directory")
     manifest = read_manifest(directory)
@@ -59,7 +43,12 @@ def check_writable(directory: Path, names: Iterable[str], inputs: Sequence[Path]
         path = directory / name
         if _is_input(path, inputs):
             raise InputError(f"{path} is an input, and would be overwritten; choose another output")
-        if os.path.lexists(path) and not _is_unchanged_output(path, manifest):
+        if not os.path.lexists(path):
+            continue
+        if path.is_file():
+            with _report_locked_file(path):
+                path.open("r+b").close()
+        if not _is_unchanged_output(path, manifest):
             raise InputError(
                 f"{path} was not written by diffmodes, or was changed since; move it, or choose another output"
             )
@@ -67,18 +56,7 @@ def check_writable(directory: Path, names: Iterable[str], inputs: Sequence[Path]
 
 @contextmanager
 def stage_outputs(directory: Path, kind: str, inputs: Sequence[Path] = ()) -> Iterator[Path]:
-    """Yield a staging directory. On success, its files replace all earlier outputs of the same kind.
-
-    Parameters
-    ----------
-    directory : the output directory, which is created if necessary.
-    kind : the name under which the manifest lists these files, such as RESULTS.
-    inputs : the files that the run reads, which are never replaced or removed.
-
-    Yields
-    ------
-    The directory to write into.
-    """
+    """Yield a staging directory. On success, its files replace all earlier outputs of `kind`, but never `inputs`."""
     check_writable(directory, [])
     with create_staging_directory(directory) as staging_directory:
         yield staging_directory
@@ -94,15 +72,53 @@ def _commit_outputs(staging_directory: Path, directory: Path, kind: str, inputs:
     superseded = [directory / name for name in entries if name not in new_checksums]
     superseded = [path for path in superseded if _is_unchanged_output(path, manifest) and not _is_input(path, inputs)]
 
-    # The manifest is renamed first and lists both versions, so that it is valid after a crash at any point.
+    # The manifest lists both versions, so that it is valid after a crash at any point.
     for name, checksum in new_checksums.items():
         entries[name] = [checksum, *entries.get(name, [])[:1]]
     (staging_directory / MANIFEST_NAME).write_text(json.dumps(manifest, indent=1))
+    replaced = [directory / name for name in new_checksums if (directory / name).exists()]
     with _block_signals():
-        for name in (MANIFEST_NAME, *new_checksums):
-            (staging_directory / name).replace(directory / name)
-        for path in superseded:
-            path.unlink()
+        _exchange_files(staging_directory, list(new_checksums), replaced + superseded)
+
+
+def _exchange_files(staging_directory: Path, new_names: list[str], old_paths: list[Path]) -> None:
+    """Move `old_paths` out of the output directory and the staged files in. After an error, undo every step."""
+    directory = staging_directory.parent
+    manifest_path = directory / MANIFEST_NAME
+    # No later run removes this directory, so the old files survive a crash and a failed rollback.
+    backup_directory = staging_directory.with_name(f"{staging_directory.name}-previous")
+    with ExitStack() as rollback:
+        backup_directory.mkdir()
+        rollback.callback(_remove_if_empty, backup_directory)
+        for path in old_paths:
+            with _report_locked_file(path):
+                backup_path = path.replace(backup_directory / path.name)
+            rollback.callback(backup_path.replace, path)
+        if manifest_path.exists():
+            rollback.callback(manifest_path.write_bytes, manifest_path.read_bytes())
+        (staging_directory / MANIFEST_NAME).replace(manifest_path)
+        for name in new_names:
+            with _report_locked_file(directory / name):
+                path = (staging_directory / name).replace(directory / name)
+            rollback.callback(path.unlink)
+        rollback.pop_all()
+    shutil.rmtree(backup_directory, ignore_errors=True)
+
+
+def _remove_if_empty(directory: Path) -> None:
+    if not any(directory.iterdir()):
+        directory.rmdir()
+
+
+@contextmanager
+def _report_locked_file(path: Path) -> Iterator[None]:
+    """Name `path` in the error that Windows raises for a file that another program has open."""
+    try:
+        yield
+    except PermissionError:
+        raise InputError(
+            f"{path} is open in another program, such as Excel, or is read-only; close it, or choose another output"
+        ) from None
 
 
 def _is_unchanged_output(path: Path, manifest: Manifest) -> bool:

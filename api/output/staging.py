@@ -20,16 +20,7 @@ MAX_UNLOCKED_AGE_SECONDS = 24 * 3600  # where locks are unsupported, an older di
 
 @contextmanager
 def create_staging_directory(output_directory: Path) -> Iterator[Path]:
-    """Yield an empty hidden directory, and remove it afterwards. Abandoned ones are removed first.
-
-    Parameters
-    ----------
-    output_directory : its parent, which is created if necessary.
-
-    Yields
-    ------
-    The path of the staging directory.
-    """
+    """Yield an empty hidden directory, and remove it afterwards. Abandoned ones are removed first."""
     output_directory.mkdir(parents=True, exist_ok=True)
     staging_directory = output_directory / f".diffmodes-{os.urandom(6).hex()}"
     with ExitStack() as cleanup:

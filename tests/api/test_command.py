@@ -1,5 +1,6 @@
 import csv
 import errno
+import io
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 from pytest import approx
 from samples import experiment, write_table
 
+from diffmodes.cli.main import main
 from diffmodes.output import csv_writer
 from diffmodes.segment.models.model_file import load_shipped_model, save_model
 
@@ -33,10 +35,19 @@ def test_segment_writes_every_position_as_it_was(run, input_path, tmp_path):
 
 
 def test_demo_prints_the_true_score(run, tmp_path):
-    status, out, _ = run("demo", "-o", tmp_path)
+    status, out, _ = run("demo", "-o", tmp_path, "--jobs", 1, "--no-report")
     is_wrong = pd.read_csv(tmp_path / "positions.csv")["mode"] != pd.read_csv(tmp_path / "simulated.csv").truth
     assert status == 0 and f"{100 * is_wrong.mean():.1f} % of" in out
-    assert (tmp_path / "report.html").exists()
+    assert not (tmp_path / "report.html").exists() and "report.html" not in out
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp437", "cp932"])
+def test_help_is_printed_on_a_console_that_is_not_utf_8(monkeypatch, encoding):
+    console = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", console)
+    with pytest.raises(SystemExit, match="0"):
+        main(["simulate", "--help"])
+    assert b"--radius" in console.buffer.getvalue()
 
 
 def test_simulated_tracks_are_read_with_their_units(run, tmp_path):
@@ -118,7 +129,7 @@ def test_ids_stay_text_in_a_spreadsheet(run, tmp_path):
         tmp_path / "=cmd.csv", {"track": ids * 2, "frame": [0] * 5 + [1] * 5, "x": range(10), "y": [1, 2] * 5}
     )
     run("segment", input_path, "-o", tmp_path / "out", "--no-report")
-    text = (tmp_path / "out" / "tracks.csv").read_text()
+    text = (tmp_path / "out" / "tracks.csv").read_text("utf-8-sig")
     rows = list(csv.DictReader(text.splitlines()))
     assert {row["track"] for row in rows} == {"'=1+1", "'@SUM(A1)", "'-2+3", "a;=b", "-7"}
     assert rows[0]["file"] == "'=cmd.csv" and '"a;=b"' in text

@@ -11,7 +11,7 @@ from diffmodes.output.csv_writer import write_csv
 
 def write_and_read(table, path):
     write_csv(table, path)
-    with path.open(newline="", encoding="utf-8") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         names, *rows = csv.reader(file)
     return dict(zip(names, map(list, zip(*rows))))
 
@@ -69,3 +69,8 @@ def test_bytes_do_not_depend_on_blocks_or_worker_count(rng, tmp_path, monkeypatc
     monkeypatch.setattr(csv_writer, "BLOCK_CELL_COUNT", 74)
     write_csv(table, tmp_path / "parallel.csv", worker_count=2)
     assert (tmp_path / "serial.csv").read_bytes() == (tmp_path / "parallel.csv").read_bytes()
+
+
+def test_a_byte_order_mark_tells_excel_the_encoding(tmp_path):
+    write_csv({"unit": np.array(["µm"])}, tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_bytes() == "unit\nµm\n".encode("utf-8-sig")

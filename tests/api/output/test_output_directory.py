@@ -1,8 +1,11 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from diffmodes import InputError
 from diffmodes.output.output_directory import stage_outputs
 
 KILLED_RUN = """
@@ -38,3 +41,24 @@ def test_superseded_outputs_are_removed_unless_edited(tmp_path):
         "kept.csv": "new",
         "edited.csv": "notes",
     }
+
+
+@pytest.mark.parametrize("locked_name", ["a.csv", "b.csv", "superseded.csv", "new.csv"])
+def test_a_locked_file_is_named_and_the_earlier_results_stay_whole(tmp_path, monkeypatch, locked_name):
+    def write_outputs(names, text):
+        with stage_outputs(tmp_path, "results") as staging_directory:
+            for name in names:
+                (staging_directory / name).write_text(text)
+
+    def replace_like_windows(source, target, replace=os.replace):
+        if tmp_path / locked_name in (Path(source), Path(target)):
+            raise PermissionError(13, "Access is denied", str(source))
+        replace(source, target)
+
+    write_outputs(["a.csv", "b.csv", "superseded.csv"], "old")
+    expected = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(os, "replace", replace_like_windows)
+    with pytest.raises(InputError, match="open in another program") as error:
+        write_outputs(["a.csv", "b.csv", "new.csv"], "new")
+    assert str(error.value).startswith(str(tmp_path / locked_name))
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == expected

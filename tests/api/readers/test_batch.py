@@ -13,7 +13,7 @@ def segment(run, tmp_path):
     def run_segment(*paths):
         status, stdout, stderr = run("segment", *paths, "-o", tmp_path / "out", "--no-report")
         table = tmp_path / "out" / "tracks.csv"
-        rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines()) if table.exists() else []
+        rows = csv.DictReader(table.read_text("utf-8-sig").splitlines()) if table.exists() else []
         return status, stdout + stderr, {(row["condition"], row["file"]) for row in rows}
 
     return run_segment
