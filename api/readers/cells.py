@@ -38,16 +38,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def parse_number(cell: Any) -> float:
-    """Return the value of one cell.
-
-    Parameters
-    ----------
-    cell : a number, or text with a decimal point or comma.
-
-    Returns
-    -------
-    Its value, or NaN if it is missing. Other text raises ValueError.
-    """
+    """Return the value of a cell with a decimal point or comma: NaN if it is missing. Other text raises ValueError."""
     text = str(cell).strip()
     if text.lower() in MISSING:
         return math.nan
@@ -68,16 +59,7 @@ def is_number(cell: Any) -> bool:
 
 
 def encode_ids(column: Any) -> Ids:
-    """Return a column of numbers or strings as `Ids`.
-
-    Parameters
-    ----------
-    column : (N,) array-like.
-
-    Returns
-    -------
-    Its distinct values, and the index of each row's value.
-    """
+    """Return a column of numbers or strings as `Ids`."""
     column = np.asarray(column)
     if column.dtype.kind in "iuf":
         return Ids(*np.unique(column, return_inverse=True))
@@ -89,14 +71,7 @@ def encode_ids(column: Any) -> Ids:
 def sort_ids(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
     """Put ids in their natural order. They stay as written: only plain integers, which print the same, are converted.
 
-    Parameters
-    ----------
-    ids : N rows.
-
-    Returns
-    -------
-    names : (K,) array of the distinct ids.
-    codes : (N,) index of each row's id in `names`, or -1 if it is missing.
+    Returns the (K,) distinct ids, and each row's index among them, which is -1 if its id is missing.
     """
     if isinstance(ids.names, np.ndarray):
         return ids.names, np.where(np.isnan(ids.names)[ids.codes], -1, ids.codes)
@@ -116,17 +91,7 @@ def sort_ids(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
 
 
 def combine_ids(columns: Sequence[Ids], separator: str) -> Ids:
-    """Return one id for each combination of the ids in several columns.
-
-    Parameters
-    ----------
-    columns : each of N rows.
-    separator : joins the parts of a name.
-
-    Returns
-    -------
-    N rows.
-    """
+    """Return one id for each combination of the ids in several columns."""
     combined, *others = columns
     for column in others:
         name_count = max(len(column.names), 1)
@@ -142,13 +107,7 @@ def combine_ids(columns: Sequence[Ids], separator: str) -> Ids:
 def fill_down_ids(ids: Ids) -> Ids:
     """Fill in a column that names each group in its first row only, as hand-made spreadsheets do.
 
-    Parameters
-    ----------
-    ids : N rows.
-
-    Returns
-    -------
-    N rows: unchanged, unless the first row is named, most rows are empty and no name occurs twice.
+    It is unchanged unless the first row is named, most rows are empty and no name occurs twice.
     """
     if len(ids.names) == 0 or 2 * (len(ids.names) - 1) > len(ids.codes):
         return ids

@@ -23,20 +23,7 @@ MAX_LINE_WIDTH = 0.02  # RMS step across a line over that along it, up to which 
 def build_coordinates(
     table: PositionTable, tracks: Runs, calibration: Calibration, options: ReadingOptions, source: Provenance
 ) -> np.ndarray:
-    """Return the calibrated coordinates. z is included only if it varies within a track and its unit is known.
-
-    Parameters
-    ----------
-    table : N rows in order of track and frame.
-    tracks : the rows of each track.
-    calibration : the scale of x and y.
-    options : for `z_size` and `recalibrate`.
-    source : receives notes about z.
-
-    Returns
-    -------
-    (N, 2 or 3) array in `calibration.length_unit`. An empty or infinite coordinate is NaN.
-    """
+    """Return the calibrated coordinates of sorted rows, with z only if it varies within a track and has a known unit."""
     x = _validate_coordinate("x", table.x, table.row)
     y = _validate_coordinate("y", table.y, table.row)
     _reject_one_dimensional(x, y, tracks)

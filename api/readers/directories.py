@@ -27,17 +27,7 @@ class InputFile:
 
 
 def find_inputs(paths: Sequence[Path]) -> tuple[dict[Path, InputFile], list[SkippedInput]]:
-    """Expand directories into their track files.
-
-    Parameters
-    ----------
-    paths : files and directories.
-
-    Returns
-    -------
-    inputs : each file, whose condition is its directory's name, or "all" for files named singly from one directory.
-    skipped : the other entries of the directories.
-    """
+    """Expand directories into their track files."""
     files: dict[Path, Path] = {}  # by resolved path, so that no file counts twice
     skipped: list[SkippedInput] = []
     for path in paths:

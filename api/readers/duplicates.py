@@ -39,16 +39,7 @@ class MovieSignature:
 
 
 def compute_signature(tracks: Tracks) -> MovieSignature:
-    """Summarise the positions of one movie.
-
-    Parameters
-    ----------
-    tracks : the movie.
-
-    Returns
-    -------
-    A signature that does not depend on the ids, the first frame number or the division into branches.
-    """
+    """Summarise a movie independently of its ids, its first frame number and its division into branches."""
     xy = tracks.xyz[:, :2]
     steps = np.abs(np.delete(np.diff(xy, axis=0), tracks.runs.starts[1:] - 1, axis=0))
     steps = steps[np.isfinite(steps)]

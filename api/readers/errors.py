@@ -6,13 +6,7 @@ from diffmodes.segment.errors import FileError, InputError
 
 
 class RowError(InputError):
-    """An error in one row of a table. A file reader converts the row index to a line number.
-
-    Parameters
-    ----------
-    row : index of the row, from 0.
-    cause : what is wrong with it.
-    """
+    """An error in one row of a table. A file reader converts the row index to a line number."""
 
     def __init__(self, row: SupportsInt, cause: str) -> None:
         super().__init__(f"row {int(row) + 1}: {cause}")

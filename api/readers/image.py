@@ -20,16 +20,8 @@ CONTRAST_PERCENTILES = (0.1, 99.9)
 def read_image(path: str | Path, calibration: dict[str, Any], pixel_size: float | None = None) -> BackgroundImage:
     """Read a PNG or TIFF (the first frame of a stack), and stretch its contrast.
 
-    Parameters
-    ----------
-    path : the image file.
-    calibration : the `length_unit` and `image_pixel` of the tracks, as in settings.json.
-    pixel_size : width of a pixel in the tracks' length unit. By default, that of an ImageJ TIFF if the
-        tracks are in µm, else that of the movie if the track file implies it.
-
-    Returns
-    -------
-    The image, with RGB values from 0 to 1.
+    `pixel_size` is in the tracks' length unit. By default it is that of an ImageJ TIFF, else the `image_pixel` of
+    the tracks' `calibration`.
     """
     require_positive("`image_pixel_size`", pixel_size)
     try:

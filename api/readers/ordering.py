@@ -17,31 +17,12 @@ MIN_UNLINKED_STEP_RATIO = 0.5  # median step over the median distance between sp
 
 
 def sort_track_ids(table: PositionTable) -> PositionTable:
-    """Return the table with track ids whose codes are in natural order, and -1 for an unlinked spot.
-
-    Parameters
-    ----------
-    table : as a reader returns it.
-
-    Returns
-    -------
-    The same rows.
-    """
+    """Return the table with track ids whose codes are in natural order, and -1 for an unlinked spot."""
     return table if table.track is None else replace(table, track=Ids(*sort_ids(table.track)))
 
 
 def select_tracked_rows(table: PositionTable, source: Provenance) -> PositionTable:
-    """Leave out unlinked spots and filtered tracks.
-
-    Parameters
-    ----------
-    table : from `sort_track_ids`.
-    source : receives the counts of what is left out.
-
-    Returns
-    -------
-    The remaining rows, of which there may be none.
-    """
+    """Leave out unlinked spots and filtered tracks."""
     is_kept = np.ones(len(table), dtype=bool) if table.track is None else table.track.codes >= 0
     source.count_skipped("spots in no track", np.count_nonzero(~is_kept))
     if table.is_visible is not None:
@@ -51,17 +32,7 @@ def select_tracked_rows(table: PositionTable, source: Provenance) -> PositionTab
 
 
 def sort_rows(table: PositionTable) -> tuple[PositionTable, Runs]:
-    """Sort by track, branch and frame (or time). Raise RowError for an invalid frame or time.
-
-    Parameters
-    ----------
-    table : from `select_tracked_rows`, with at least one row.
-
-    Returns
-    -------
-    table : the sorted rows.
-    tracks : the rows of each unbranched track.
-    """
+    """Sort by track, branch and frame (or time). Raise RowError for an invalid frame or time."""
     _validate_clock(table)
     if not _is_sorted(table):
         table = table[np.lexsort((table.clock, *reversed(_get_track_keys(table))))]

@@ -23,17 +23,7 @@ class _Changes:
 
 
 def split_movies(table: PositionTable, source: Provenance) -> list[tuple[PositionTable, Provenance]]:
-    """Return one table for each combination of condition and movie, in order of first appearance.
-
-    Parameters
-    ----------
-    table : the rows of one file.
-    source : its provenance. A condition other than the default overrides the table's.
-
-    Returns
-    -------
-    Each movie's rows with its own source.
-    """
+    """Return one table for each combination of condition and movie, in order of first appearance."""
     condition_columns = [table.condition] if table.condition else []
     movie_columns = []
     if table.movie and _spans_frames(table, table.movie) and not _is_spot_label(table, table.movie):

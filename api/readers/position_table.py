@@ -37,7 +37,7 @@ class PositionTable:
     row : (N,) index from 0 of each position's line or row in the input, for error messages.
     x, y, z, frame, time : (N,) float arrays. One of `frame` and `time` is required.
     track : ids. A row with a missing id is an unlinked spot. Without this column, all rows form one track.
-    branch : (N,) integer array that numbers the unbranched pieces of a track.
+    branch : (N,) integer array that numbers the branches of a track.
     spot_id, condition, movie, subset : ids; see `Role`.
     is_visible : (N,) bool array, False in rows that the tracker filtered out.
     units : what the input says about units.
@@ -81,18 +81,7 @@ class PositionTable:
 
 
 def convert_table(table: Any, options: ReadingOptions, source: Provenance) -> PositionTable:
-    """Return the positions in a DataFrame or a dict of columns.
-
-    Parameters
-    ----------
-    table : columns of equal length, by heading.
-    options : for `columns` and `decimal_mark`.
-    source : receives notes.
-
-    Returns
-    -------
-    Its rows.
-    """
+    """Return the positions in a DataFrame or a dict of columns."""
     if not hasattr(table, "items"):
         raise InputError(f"`table` must be a DataFrame or a dict of columns, not {type(table).__name__}")
     items = list(table.items())
@@ -125,20 +114,7 @@ def assemble_table(
     rows: np.ndarray,
     source: Provenance,
 ) -> PositionTable:
-    """Arrange parsed columns by their roles. A wide table becomes a long one.
-
-    Parameters
-    ----------
-    column_map : the roles.
-    numbers : (N,) float arrays, by column index.
-    ids : the other columns, by column index.
-    rows : (N,) index of each row in the input.
-    source : receives the format and notes.
-
-    Returns
-    -------
-    The positions.
-    """
+    """Arrange parsed columns by their roles. A wide table becomes a long one."""
     source.format = column_map.layout.name
     id_parts = {
         role: [ids[index] for index in found] for role, found in column_map.indices.items() if role not in NUMERIC_ROLES

@@ -76,18 +76,7 @@ def read_tracks(
 
 
 def read_movies(path: Path, options: ReadingOptions, condition: str = DEFAULT_CONDITION) -> list[Tracks]:
-    """Read a track file. Raise FileError if it is refused.
-
-    Parameters
-    ----------
-    path : the file.
-    options : what the file does not say.
-    condition : the experimental condition, in place of a table's `condition` column.
-
-    Returns
-    -------
-    One entry for each movie and frame rate.
-    """
+    """Return the tracks of each movie and frame rate in a file. Raise FileError if it is refused."""
     source = Provenance(file=path.name, condition=condition, path=str(path))
     try:
         tables = _parse_file(path, options, source)

@@ -75,34 +75,14 @@ class Tracks(MovieTracks):
 
 
 def require_single_movie(tracks: Tracks | list[Tracks]) -> Tracks:
-    """Return the tracks of one movie, or raise InputError for those of a pooled table.
-
-    Parameters
-    ----------
-    tracks : from `read_tracks` or `Tracks.from_table`.
-
-    Returns
-    -------
-    The same tracks.
-    """
+    """Return the tracks of one movie, or raise InputError for those of a pooled table."""
     if isinstance(tracks, list):
         raise InputError(f"the table pools {len(tracks)} movies, conditions or frame rates, but one movie is required")
     return tracks
 
 
 def build_movies(table: PositionTable, options: ReadingOptions, source: Provenance) -> list[Tracks]:
-    """Sort and calibrate the positions that a reader returned.
-
-    Parameters
-    ----------
-    table : the rows of one file.
-    options : the user's units.
-    source : the file's provenance.
-
-    Returns
-    -------
-    One entry for each movie and frame rate. A RowError refers to `table.row`.
-    """
+    """Sort and calibrate a reader's positions: one entry for each movie and frame rate."""
     if len(table) > MAX_POSITIONS:
         raise InputError(f"there are over {MAX_POSITIONS:,} positions, which is the limit for one file")
     if len(table) == 0:

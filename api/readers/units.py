@@ -67,17 +67,7 @@ class DeclaredUnits:
 
 
 def get_unit_size(unit: str, sizes: dict[str, float]) -> float | None:
-    """Look up a unit, whatever its case, brackets, plural or encoding of µ.
-
-    Parameters
-    ----------
-    unit : as a file writes it, such as "(Microns)".
-    sizes : MICROMETRES or SECONDS.
-
-    Returns
-    -------
-    Its size in µm or s, or None if `sizes` does not have it.
-    """
+    """Look up a unit in `sizes`, whatever its case, brackets, plural or encoding of µ."""
     name = MICRO_PREFIX.sub("u", unit.strip("()[] \t.").lower())
     singular = name.removesuffix("s") if len(name) > 3 else name
     return sizes.get(name) or sizes.get(singular)
@@ -94,19 +84,7 @@ def is_physical_unit(text: str) -> bool:
 
 
 def calibrate(declared: DeclaredUnits, dt: float | None, pixel_size: float | None, recalibrate: bool) -> Calibration:
-    """Combine a file's units with the user's. What neither gives stays in pixels and frames.
-
-    Parameters
-    ----------
-    declared : the file's units.
-    dt : seconds per frame, in place of the file's.
-    pixel_size : µm per unit of x and y.
-    recalibrate : whether `pixel_size` may override a physical unit that the file names.
-
-    Returns
-    -------
-    The units of the results.
-    """
+    """Combine a file's units with the user's. What neither gives stays in pixels and frames."""
     scale, length_unit, length_source = _calibrate_length(declared, pixel_size, recalibrate)
     image_pixel = declared.image_pixel
     if not image_pixel and not get_unit_size(declared.length_unit, MICROMETRES):

@@ -72,15 +72,7 @@ class ColumnMap:
 def map_columns(texts: Sequence[str], columns: str | None = None, layout: KnownLayout | None = None) -> ColumnMap:
     """Assign a role to the columns of a table. Raise InputError if one is missing or ambiguous.
 
-    Parameters
-    ----------
-    texts : the headings.
-    columns : the user's choice, as in "track,frame,_,x,y" or "x=PosX,y=4", which overrides the headings.
-    layout : the program's layout, if the headings do not show it.
-
-    Returns
-    -------
-    The roles and units.
+    `columns`, as in "track,frame,_,x,y" or "x=PosX,y=4", overrides the headings `texts`.
     """
     headings = [parse_heading(text) for text in texts]
     indices = _parse_columns_option(headings, columns) if columns else {}

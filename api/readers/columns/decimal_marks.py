@@ -23,14 +23,7 @@ GROUPED = {
 
 
 class NumberParser:
-    """Parses the numeric columns of one table, a block of rows at a time.
-
-    Parameters
-    ----------
-    decimal_mark : "." or "," if the user has given it.
-    separator : of the table's cells.
-    length_unit : of x and y, as the file names it.
-    """
+    """Parses the numeric columns of one table, a block of rows at a time."""
 
     def __init__(self, decimal_mark: str | None, separator: str, length_unit: str) -> None:
         self.thousands_mark = OTHER_MARK.get(decimal_mark or "")
@@ -55,17 +48,7 @@ class NumberParser:
             self.proven_decimal_marks.add(".")
 
     def parse_columns(self, columns: dict[str, list[str]], rows: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the values of a block of rows. Raise RowError for text, or for an ambiguous number.
-
-        Parameters
-        ----------
-        columns : N cells each, by the name that error messages use.
-        rows : (N,) index of each row in the file.
-
-        Returns
-        -------
-        (N,) float arrays by name. A missing value is NaN.
-        """
+        """Convert a block of `rows`. Raise RowError, with the column's name, for text or an ambiguous number."""
         if self.thousands_mark is None:
             self._inspect_marks(columns, rows)
         return {name: self._parse_cells(name, cells, rows) for name, cells in columns.items()}

@@ -170,16 +170,7 @@ class Heading:
 
 
 def parse_heading(text: str) -> Heading:
-    """Split a heading into its name and unit.
-
-    Parameters
-    ----------
-    text : such as "Position X (µm)", "x [nm]", "x_um", "xnm", "t/s" or R's "x..um.".
-
-    Returns
-    -------
-    The heading. Text that is no known unit remains part of the name.
-    """
+    """Split a heading such as "Position X (µm)", "x_um", "xnm", "t/s" or R's "x..um." into its name and unit."""
     text = text.strip()[:MAX_HEADING_LENGTH]
     patterns = (
         r"(.+?)\s*[(\[](.*)[)\]]",

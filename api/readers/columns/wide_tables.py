@@ -51,16 +51,7 @@ class _TaggedColumn:
 
 
 def find_wide_columns(headings: Sequence[Heading]) -> WideColumns | None:
-    """Return the column groups of a wide table.
-
-    Parameters
-    ----------
-    headings : those of the table.
-
-    Returns
-    -------
-    The groups, or None if x and y have no tags or repeats.
-    """
+    """Return the column groups of a wide table, or None if x and y have no tags or repeats."""
     columns = [column for index, heading in enumerate(headings) if (column := _parse_tag(index, heading))]
     physical_units = [column.unit for column in columns if column.role == Role.X and is_physical_unit(column.unit)]
     if physical_units:

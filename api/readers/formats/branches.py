@@ -1,4 +1,4 @@
-"""Cut tracks that split or merge into unbranched pieces."""
+"""Cut tracks that split or merge into branches."""
 
 import numpy as np
 
@@ -6,20 +6,13 @@ from diffmodes.features.runs import Runs
 
 
 def split_into_branches(edges: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Assign each spot to a track and to one unbranched piece of it.
+    """Assign each spot to a track and to one of its branches.
 
     A link is kept only if it is the only one from its earlier spot and the only one to its later spot.
     So a split ends a branch, a merge begins one, and every spot is in exactly one branch.
 
-    Parameters
-    ----------
-    edges : (E, 3) integer array: the index of a track, and of the two spots that the link joins.
-    frame : (N,) frame of each spot.
-
-    Returns
-    -------
-    track : (N,) index of each spot's track, or -1 if it has no link.
-    branch : (N,) numbered from 0 within each track, in order of first frame.
+    Each row of `edges` holds the indices of a track and of two spots. Returns each spot's track index, which is -1
+    without a link, and its branch, numbered from 0 within the track in order of first frame.
     """
     edge_track, source, target = edges.T
     track = np.full(len(frame), -1)

@@ -24,34 +24,12 @@ SUMMARY_ROW = re.compile(r'[\s";,|]*((?:grand )?total|sum|mean|average):?"?[\t;,
 
 
 def read_delimited_table(file: IO[bytes], options: ReadingOptions, source: Provenance) -> PositionTable:
-    """Read a table whose cells are separated by commas, semicolons, tabs, bars or spaces.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-    options : for `columns` and `decimal_mark`.
-    source : receives the format and notes.
-
-    Returns
-    -------
-    Its rows.
-    """
+    """Read a table whose cells are separated by commas, semicolons, tabs, bars or spaces."""
     return parse_table(read_line_blocks(file), options, source)
 
 
 def parse_table(blocks: Iterator[LineBlock], options: ReadingOptions, source: Provenance) -> PositionTable:
-    """Parse the lines of a table.
-
-    Parameters
-    ----------
-    blocks : its lines. The first block must include the header.
-    options : for `columns` and `decimal_mark`.
-    source : receives the format and notes.
-
-    Returns
-    -------
-    Its rows.
-    """
+    """Parse the lines of a table."""
     _, lines = next(blocks, (0, []))
     suffix = PurePath(source.file.lower().removesuffix(".gz")).suffix
     header = find_header(lines, options.columns, suffix)

@@ -19,18 +19,7 @@ ICY_VIRTUAL_TYPE = "2"  # Detection.DETECTIONTYPE_VIRTUAL_DETECTION: predicted, 
 
 
 def read_detections(container: Element, elements: Iterator[Element], source: Provenance) -> PositionTable:
-    """Read tracks of detections. A track without an id is numbered by its index, from 0.
-
-    Parameters
-    ----------
-    container : the element that holds the tracks, and in TrackMate's format their units.
-    elements : those that follow it.
-    source : receives the counts of what is left out.
-
-    Returns
-    -------
-    The measured positions.
-    """
+    """Read tracks of detections. A track without an id is numbered by its index, from 0."""
     is_icy = container.tag == ICY_TAG
     points = ElementPoints("t", "x", "y", "z")
     track_codes = array("q")

@@ -31,18 +31,7 @@ pickle.dump(loadmat(io.BytesIO(sys.stdin.buffer.read())), sys.stdout.buffer)
 
 
 def read_matlab_file(file: IO[bytes], options: ReadingOptions, source: Provenance) -> dict[str, PositionTable]:
-    """Read every variable that holds tracks. Requires the extra `formats`.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-    options : not used.
-    source : receives the format.
-
-    Returns
-    -------
-    The rows of each such variable, by its name.
-    """
+    """Read every variable that holds tracks. Requires the extra `formats`."""
     require_package("scipy.io", "a MATLAB file")
     tables = {}
     for name, value in _load_variables(file).items():

@@ -16,18 +16,7 @@ TRAJECTORY_TITLE = re.compile(r"%%\W+trajectory\W+(\d+)", re.IGNORECASE)
 
 
 def read_mosaic_report(file: IO[bytes], options: ReadingOptions, source: Provenance) -> PositionTable:
-    """Read the trajectories of a MOSAIC report.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-    options : for `decimal_mark`.
-    source : receives the format.
-
-    Returns
-    -------
-    Its points, in pixels, slices and frames.
-    """
+    """Read the trajectories of a MOSAIC report."""
     source.format = "MOSAIC report"
     points = PointList(options.decimal_mark)
     track = None

@@ -23,18 +23,7 @@ CELLS_PER_TRACK = 3
 
 
 def read_mtrack2(file: IO[bytes], options: ReadingOptions, source: Provenance) -> PositionTable:
-    """Read the results of ImageJ's MTrack2.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-    options : for `decimal_mark`.
-    source : receives the format.
-
-    Returns
-    -------
-    Its points, with MTrack2's track numbers. It names no unit.
-    """
+    """Read the results of ImageJ's MTrack2."""
     source.format = "MTrack2"
     points = PointList(options.decimal_mark)
     separator = None

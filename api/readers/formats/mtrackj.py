@@ -21,15 +21,7 @@ SIGNATURE = rb"\Amtrackj \S+ data file"
 def read_mtrackj(file: IO[bytes], options: ReadingOptions, source: Provenance) -> PositionTable:
     """Read an MTrackJ data file. As in MTrackJ, its `Offset x y z t` line is added to every point.
 
-    Parameters
-    ----------
-    file : open for binary reading.
-    options : for `decimal_mark`.
-    source : receives the format.
-
-    Returns
-    -------
-    Its points, in pixels, slices and frames. With several clusters, a track's id is "cluster_track".
+    With several clusters, a track's id is "cluster_track".
     """
     source.format = "MTrackJ"
     points = PointList(options.decimal_mark)

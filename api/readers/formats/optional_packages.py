@@ -6,13 +6,7 @@ from diffmodes.readers.errors import UnrecognizedContentError
 
 
 def require_package(name: str, file_kind: str) -> None:
-    """Raise InputError, which names the extra, unless a package can be imported.
-
-    Parameters
-    ----------
-    name : the module to import.
-    file_kind : what it reads, such as "an Excel workbook".
-    """
+    """Raise InputError, which names the extra, unless a package can be imported."""
     try:
         importlib.import_module(name)
     except ImportError:

@@ -17,12 +17,7 @@ BATCH_SIZE = 50_000  # points that are held as text
 
 
 class PointList:
-    """Positions as they occur in a file.
-
-    Parameters
-    ----------
-    decimal_mark : "." or "," if the user has given it.
-    """
+    """Positions as they occur in a file."""
 
     def __init__(self, decimal_mark: str | None) -> None:
         # These formats are in pixels and have no thousands separators, but a spreadsheet may add decimal commas.

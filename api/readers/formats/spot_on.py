@@ -11,16 +11,7 @@ UNITS = DeclaredUnits(length_unit="µm", time_unit="s", is_length_implied=True, 
 
 
 def convert_tracks(structs: np.ndarray) -> PositionTable:
-    """Return the positions of a struct array. Raise ValueError if its fields do not fit each other.
-
-    Parameters
-    ----------
-    structs : (K,) record array with the fields xy (n, 2), Frame (n, 1) and optionally TimeStamp (n, 1).
-
-    Returns
-    -------
-    The positions. Tracks are numbered from 1, as MATLAB indexes them.
-    """
+    """Return the positions of a struct array. Raise ValueError if its fields do not fit each other."""
     has_times = "TimeStamp" in (structs.dtype.names or ())
     parts = [np.empty((0, 5))]
     for index, struct in enumerate(structs):

@@ -50,18 +50,7 @@ def is_comment(line: str) -> bool:
 
 
 def find_header(lines: list[str], columns: str | None, suffix: str) -> TableHeader:
-    """Locate and interpret a table's header. Titles may precede it, and rows of units may follow it.
-
-    Parameters
-    ----------
-    lines : the first lines of the file.
-    columns : the user's roles for the columns.
-    suffix : the file's extension, which identifies some formats that have no header.
-
-    Returns
-    -------
-    The header.
-    """
+    """Locate and interpret a table's header. Titles may precede it, and rows of units may follow it."""
     lines = lines[:MAX_HEADER_LINES]
     candidates: list[tuple[int, str]] = []  # the line index and separator of possible headers
     number_lines: list[tuple[int, str]] = []

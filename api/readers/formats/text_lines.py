@@ -18,16 +18,7 @@ type LineBlock = tuple[int, list[str]]  # the index of the first line in the fil
 
 
 def read_line_blocks(file: IO[bytes]) -> Iterator[LineBlock]:
-    """Yield the lines of a UTF-8 file, about BLOCK_SIZE characters at a time.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-
-    Yields
-    ------
-    The index of a block's first line, and its lines without their endings.
-    """
+    """Yield the lines of a UTF-8 file, about BLOCK_SIZE characters at a time."""
     first_index = 0
     # Bytes that are not UTF-8 become escapes such as \xb5, so different ids stay different.
     with io.TextIOWrapper(file, encoding="utf-8-sig", errors="backslashreplace") as text:
@@ -53,17 +44,7 @@ def enumerate_lines(blocks: Iterable[LineBlock]) -> Iterator[tuple[int, str]]:
 
 
 def split_cells(line: str, separator: str) -> list[str]:
-    """Split one line of a table.
-
-    Parameters
-    ----------
-    line : without its ending.
-    separator : one character. A space stands for any run of spaces and tabs.
-
-    Returns
-    -------
-    The cells, without quotes and surrounding spaces.
-    """
+    """Split one line into cells without quotes. The separator " " stands for any run of spaces and tabs."""
     if separator == " ":
         line = line.replace("\t", " ").strip()
     try:

@@ -16,18 +16,7 @@ from diffmodes.segment.pipeline.tracks import Provenance
 
 
 def read_trackmate_session(root: Element, elements: Iterator[Element], source: Provenance) -> PositionTable:
-    """Read the tracks that the user kept, cut at splits and merges.
-
-    Parameters
-    ----------
-    root : the <TrackMate> element.
-    elements : those that follow it.
-    source : receives the counts of unlinked spots and filtered tracks.
-
-    Returns
-    -------
-    The positions, which TrackMate has already calibrated.
-    """
+    """Read the tracks that the user kept, cut at splits and merges."""
     session = _Session()
     for element in elements:
         session.add_element(element)

@@ -16,16 +16,7 @@ VALUES_PER_FRAME = 8
 
 
 def convert_tracks(structs: np.ndarray) -> PositionTable:
-    """Return the positions of a struct array. Each segment of a track that splits or merges is a branch.
-
-    Parameters
-    ----------
-    structs : (K,) record array with the fields tracksCoordAmpCG (segments, 8 * frames) and seqOfEvents (events, 4).
-
-    Returns
-    -------
-    The positions. Tracks are numbered from 1, as MATLAB indexes them.
-    """
+    """Return the positions of a struct array. Each segment of a track that splits or merges is a branch."""
     parts = [np.empty((0, 6))]
     for index, struct in enumerate(structs):
         values = struct["tracksCoordAmpCG"].astype(float, casting="same_kind")

@@ -24,18 +24,7 @@ BLOCK_ROW_COUNT = 10_000
 
 
 def read_workbook(file: IO[bytes], options: ReadingOptions, source: Provenance) -> dict[str, PositionTable]:
-    """Read every sheet that holds tracks. Requires the extra `formats`.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-    options : for `columns` and `decimal_mark`.
-    source : receives the format, and a note that names the other sheets.
-
-    Returns
-    -------
-    The rows of each such sheet, by its name.
-    """
+    """Read every sheet that holds tracks. Requires the extra `formats`."""
     require_package("openpyxl", "an Excel workbook")
     try:
         with zipfile.ZipFile(file) as archive:

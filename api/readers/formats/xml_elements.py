@@ -53,12 +53,7 @@ class Element(NamedTuple):
 
 
 class ElementPoints:
-    """Positions in the attributes of successive elements.
-
-    Parameters
-    ----------
-    frame, x, y, z : the names of the attributes. z may be absent.
-    """
+    """Positions in the named attributes of successive elements. z may be absent."""
 
     def __init__(self, frame: str, x: str, y: str, z: str) -> None:
         self._required_names = (frame, x, y)
@@ -81,16 +76,7 @@ class ElementPoints:
 
 
 def iterate_elements(file: IO[bytes]) -> Iterator[Element]:
-    """Yield the start tags of an XML file. Raise RowError if it is damaged, over a limit, or declares entities.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-
-    Yields
-    ------
-    Each element, in document order.
-    """
+    """Yield the start tags of an XML file. Raise RowError if it is damaged, over a limit, or declares entities."""
     parser = expat.ParserCreate()
     pending: list[Element] = []
     depth = 0

@@ -20,18 +20,7 @@ READERS_BY_TAG = {
 
 
 def read_xml(file: IO[bytes], options: ReadingOptions, source: Provenance) -> PositionTable:
-    """Read the XML of TrackMate, the ISBI challenge or Icy.
-
-    Parameters
-    ----------
-    file : open for binary reading.
-    options : not used.
-    source : receives the format, and the counts of what is left out.
-
-    Returns
-    -------
-    Its positions.
-    """
+    """Read the XML of TrackMate, the ISBI challenge or Icy."""
     elements = iterate_elements(file)
     for element in elements:
         if element.tag in READERS_BY_TAG:

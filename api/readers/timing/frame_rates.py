@@ -35,15 +35,8 @@ def split_frame_rates(
 ) -> list[RateGroup]:
     """Return the tracks of each frame rate, fastest first.
 
-    Parameters
-    ----------
-    steps : (N,) time since the previous row of the track, per frame if frames are known; NaN if there is none.
-    tracks : the rows of each track.
-    fit_grid : returns the frames of some rows, given the tracks that they form.
-
-    Returns
-    -------
-    One group, unless tracks differ by more than rounding, jitter and missed frames explain.
+    `steps` is the time since the previous row of the track, per frame if frames are known, or NaN. There is one
+    group, unless tracks differ by more than rounding, jitter and missed frames explain.
     """
     labels = _cluster_tracks(steps, tracks)
 

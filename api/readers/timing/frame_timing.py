@@ -36,17 +36,7 @@ class TimeGrid:
 
 
 def compute_steps(values: np.ndarray, tracks: Runs) -> np.ndarray:
-    """Return the change in a column since the previous row of the same track.
-
-    Parameters
-    ----------
-    values : (N,) array.
-    tracks : the rows of each track.
-
-    Returns
-    -------
-    (N,) array, 0 in the first row of each track.
-    """
+    """Return the change in a column since the previous row of the same track; 0 in a track's first row."""
     steps = np.diff(values, prepend=values[:1])
     steps[tracks.starts] = 0
     return steps
@@ -55,15 +45,8 @@ def compute_steps(values: np.ndarray, tracks: Runs) -> np.ndarray:
 def fit_grid_to_times(time: np.ndarray, tracks: Runs, expected_interval: float | None = None) -> TimeGrid:
     """Number the frames of a table that has only time stamps, which may be rounded, jittery or uneven.
 
-    Parameters
-    ----------
-    time : (N,) finite stamps in any unit, ascending within each track.
-    tracks : the rows of each track.
-    expected_interval : the user's frame interval in that unit, which helps with rounded stamps.
-
-    Returns
-    -------
-    The frames. Equal stamps within a track share a frame, unless rounding explains them.
+    `time` ascends within each track. Equal stamps within a track share a frame, unless rounding explains them.
+    `expected_interval` is the user's, in the unit of the stamps.
     """
     steps = compute_steps(time, tracks)
     if not steps.any():
@@ -183,18 +166,7 @@ def _count_uneven_frames(steps: np.ndarray, min_interval: float) -> np.ndarray:
 
 
 def fit_grid_to_frames(frame: np.ndarray, time: np.ndarray, tracks: Runs) -> TimeGrid:
-    """Measure the frame interval of a table that has frames and time stamps, and turn its pauses into gaps.
-
-    Parameters
-    ----------
-    frame : (N,) integer array, ascending within each track.
-    time : (N,) stamps in any unit, or NaN.
-    tracks : the rows of each track, which may have a clock of its own.
-
-    Returns
-    -------
-    The frames, which differ from `frame` only after a pause.
-    """
+    """Measure the frame interval of a table that has frames and time stamps, and turn its pauses into gaps."""
     frame_steps = compute_steps(frame, tracks)
     time_steps = compute_steps(time, tracks)
     is_step = (frame_steps > 0) & np.isfinite(time_steps)

@@ -42,18 +42,7 @@ class TimeAxis:
 
 
 def build_time_axes(table: PositionTable, tracks: Runs, dt: float | None) -> list[TimeAxis]:
-    """Return one time axis for each frame rate in a movie.
-
-    Parameters
-    ----------
-    table : rows in order of track and time.
-    tracks : the rows of each track.
-    dt : the user's seconds per frame.
-
-    Returns
-    -------
-    The axes, fastest first. There is nearly always one.
-    """
+    """Return one time axis for each frame rate in a movie, fastest first. There is nearly always one."""
     if table.frame is None:
         groups = _fit_times(table, tracks, dt)
     else:
