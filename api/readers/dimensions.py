@@ -23,7 +23,7 @@ MAX_LINE_WIDTH = 0.02  # RMS step across a line over that along it, up to which 
 def build_coordinates(
     table: PositionTable, tracks: Runs, calibration: Calibration, options: ReadingOptions, source: Provenance
 ) -> np.ndarray:
-    """Return the calibrated coordinates of sorted rows, with z only if it varies within a track and has a known unit."""
+    """Return the calibrated coordinates, with z only if it varies within a track and its unit is known."""
     x = _validate_coordinate("x", table.x, table.row)
     y = _validate_coordinate("y", table.y, table.row)
     _reject_one_dimensional(x, y, tracks)

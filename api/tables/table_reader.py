@@ -29,7 +29,7 @@ def read_table(directory: Path, table_name: str) -> Table:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file, strict=True)
             dtypes = {name: declared[name].dtype if name in declared else str for name in next(reader, [])}
-            if not dtypes.keys() & declared.keys():
+            if not dtypes or any(name[:1].isdigit() for name in dtypes):
                 raise ValueError("its first line is no header")
             parts = {name: [_parse_cells((), dtype)] for name, dtype in dtypes.items()}
             for rows in batched(reader, BATCH_ROW_COUNT, strict=False):
