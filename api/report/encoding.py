@@ -17,33 +17,27 @@ MIN_MAGNITUDE = 1e-290  # smaller values are stored as 0
 
 
 def encode_integers(values: np.ndarray, is_delta: bool = False) -> EncodedColumn:
-    """Encode integers exactly, in as few bytes as their magnitudes need.
+    """Encode integers below 2^51 exactly, or with `is_delta` their differences, in as few bytes as they need.
 
     Zigzag coding (0, -1, 1, -2, ... become 0, 1, 2, 3, ...) makes the high bytes of small values zero. The lowest
     bytes of all values come first, then their second bytes, and so on, so that those zeros compress well.
-
-    Parameters
-    ----------
-    values : (N,) integer or bool array, with magnitudes below 2^51.
-    is_delta : store the differences of successive values, which are small for coordinates and frames.
     """
     values = np.asarray(values, dtype=np.int64)
     if is_delta:
         values = np.diff(values, prepend=0)
-    zigzag = (values << 1) ^ (values >> 63)
+    # The narrowest type that holds twice the magnitude makes the passes below several times faster.
+    magnitude = max(-int(values.min(initial=0)), int(values.max(initial=0)))
+    values = values.astype(np.min_scalar_type(-2 * magnitude - 1))
+    zigzag = (values << 1) ^ (values >> (8 * values.itemsize - 1))
     byte_count = (int(zigzag.max(initial=0)).bit_length() + 7) // 8
-    little_endian_bytes = zigzag.astype("<u8").view(np.uint8).reshape(-1, 8)
-    planes = little_endian_bytes[:, :byte_count].T
-    return {"encoding": "integers", "length": len(values), "is_delta": is_delta, "data": _compress(planes.tobytes())}
+    planes = b"".join((zigzag >> (8 * index)).astype(np.uint8).tobytes() for index in range(byte_count))
+    # These bytes repeat only in runs, for which Z_RLE is both faster and smaller than a search for matches.
+    data = _compress(planes, zlib.Z_RLE)
+    return {"encoding": "integers", "length": len(values), "is_delta": is_delta, "data": data}
 
 
 def encode_decimals(values: np.ndarray) -> EncodedColumn:
-    """Encode floats to SIGNIFICANT_DIGITS digits, as mantissa · 10^exponent.
-
-    Parameters
-    ----------
-    values : (N,) float array, which may hold NaN and infinities.
-    """
+    """Encode floats, including NaN and infinities, to SIGNIFICANT_DIGITS digits, as mantissa · 10^exponent."""
     mantissas = np.zeros(len(values), dtype=np.int64)
     exponents = np.zeros(len(values), dtype=np.int64)
     is_regular = np.isfinite(values) & (np.abs(values) > MIN_MAGNITUDE)
@@ -64,6 +58,7 @@ def encode_strings(values: Sequence[str]) -> EncodedColumn:
     return {"encoding": "strings", "data": _compress(json.dumps(values, separators=(",", ":")).encode())}
 
 
-def _compress(data: bytes) -> str:
+def _compress(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
     """Return the zlib stream of `data` in base64. Level 1 is several times faster than the default."""
-    return base64.b64encode(zlib.compress(data, level=1)).decode()
+    compressor = zlib.compressobj(level=1, strategy=strategy)
+    return base64.b64encode(compressor.compress(data) + compressor.flush()).decode()

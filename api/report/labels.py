@@ -1,9 +1,8 @@
 """The names under which modes, states, files and columns appear in the report and its plots."""
 
-from itertools import repeat
-
 import numpy as np
 
+from diffmodes.features.runs import Runs
 from diffmodes.sim.modes import Mode
 from diffmodes.tables.file_record import FileRecord
 from diffmodes.tables.table import NO_INDEX
@@ -14,7 +13,8 @@ COLUMN_LABELS = {"alpha": "α", "K_alpha": "Kα", "K_mean": "mean K", "alpha_mea
 
 def encode_modes(labels: np.ndarray) -> np.ndarray:
     """Return the Mode value of each text in the (N,) array `labels`, or NO_INDEX for one such as "mixed"."""
-    return np.fromiter(map(MODES_BY_LABEL.get, labels.tolist(), repeat(NO_INDEX)), np.int8, len(labels))
+    runs = Runs.from_equal_values(labels)  # one lookup serves a whole run
+    return runs.repeat(np.array([MODES_BY_LABEL.get(label, NO_INDEX) for label in labels[runs.starts]], np.int8))
 
 
 def get_column_label(name: str) -> str:

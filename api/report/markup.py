@@ -17,14 +17,7 @@ def join_html(parts: Iterable[str]) -> Html:
 
 
 def render_element(tag: str, *children: str, **attributes: str | int | None) -> Html:
-    """Return an element.
-
-    Parameters
-    ----------
-    tag : such as "td".
-    *children : text, which is escaped, or Html.
-    **attributes : None omits one. `class_` stands for "class", and `aria_label` for "aria-label".
-    """
+    """Return an element. An attribute of None is omitted; `class_` is "class", and `aria_label` is "aria-label"."""
     opening_tag = tag
     for name, value in attributes.items():
         if value is not None:

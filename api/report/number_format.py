@@ -31,17 +31,7 @@ def format_share(value: float, low: float, high: float) -> str:
 
 
 def format_interval(value: float, low: float, high: float, unit: str = "") -> str:
-    """Return an estimate with its interval and unit.
-
-    Parameters
-    ----------
-    value, low, high : the estimate and its limits. Any may be NaN.
-    unit : such as "µm²/s".
-
-    Returns
-    -------
-    str: "1.08 (0.98–1.19) µm²/s"; "> 0.24 s" if there is only a lower limit; "" if there is nothing.
-    """
+    """Return "1.08 (0.98–1.19) µm²/s"; "> 0.24 s" if only `low` is not NaN; "" if that is NaN too."""
     if unit == "frame":
         unit = "frames"
     if math.isnan(value):

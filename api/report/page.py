@@ -1,9 +1,10 @@
 """report.html: one file that needs no network, assembled from the template, the style sheet and the scripts."""
 
 import json
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from importlib.resources import files as get_package_files
+from dataclasses import is_dataclass, replace
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -46,15 +47,7 @@ def render_page(
     charts: Sequence[Chart],
     image: BackgroundImage | None,
 ) -> str:
-    """Return the text of report.html.
-
-    Parameters
-    ----------
-    files, settings : the attributes of a `Result` that have these names.
-    overview : its headline figures.
-    charts : the plots; those that are empty are left out.
-    image : drawn behind the map of tracks, if there is one.
-    """
+    """Return the text of report.html, without the `charts` that are empty."""
     records = [file.record for file in files]
     charts = [chart for chart in charts if not chart.is_empty]
     figures = {chart.name: _render_figure(chart) for chart in charts}
@@ -73,7 +66,7 @@ def render_page(
         "citations": render_list(CITATIONS),
         "style": Html(_read_resource("report.css")),
         "script": Html("\n".join(_read_resource(f"scripts/{name}.js") for name in SCRIPT_NAMES)),
-        "chart_data": _embed_json(json.dumps([_serialize_chart(chart) for chart in charts], separators=(",", ":"))),
+        "chart_data": _embed_json(json.dumps(_convert_to_json_types(charts), separators=(",", ":"))),
         "track_data": _embed_json(browser_data.json_text),
     }
     escaped_fields = {name: join_html([value]) for name, value in fields.items()}
@@ -81,8 +74,7 @@ def render_page(
 
 
 def _read_resource(name: str) -> str:
-    """Return the text of a file in this package."""
-    return get_package_files("diffmodes.report").joinpath(name).read_text("utf-8")
+    return (Path(__file__).parent / name).read_text("utf-8")
 
 
 def _embed_json(text: str) -> Html:
@@ -90,25 +82,17 @@ def _embed_json(text: str) -> Html:
     return Html(text.replace("<", "\\u003c"))
 
 
-def _serialize_chart(chart: Chart) -> dict[str, Any]:
-    """Return `chart` as a JSON object, in which each mark names its type."""
-    data = asdict(chart)
-    for panel, panel_data in zip(chart.panels, data["panels"]):
-        for mark, mark_data in zip(panel.marks, panel_data["marks"]):
-            mark_data["type"] = type(mark).__name__.lower()
-    return _convert_to_json_types(data)
-
-
 def _convert_to_json_types(value: Any) -> Any:
-    """Replace arrays with lists, and each float with its rounded value, or None if it is not finite."""
+    """Return a chart or a part of one as JSON types. A dataclass names its type; a float is rounded, or None."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _convert_to_json_types(item) for key, item in value.items()}
+    if isinstance(value, float):
+        return float(f"{value:.{CHART_DIGITS}g}") if math.isfinite(value) else None
     if isinstance(value, list | tuple):
         return [_convert_to_json_types(item) for item in value]
-    if isinstance(value, float):
-        return float(f"{value:.{CHART_DIGITS}g}") if np.isfinite(value) else None
+    if is_dataclass(value):
+        attributes = {name: _convert_to_json_types(item) for name, item in vars(value).items()}
+        return attributes | {"type": type(value).__name__.lower()}
     return value
 
 

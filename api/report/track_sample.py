@@ -8,24 +8,15 @@ import numpy as np
 from diffmodes.features.runs import Runs
 from diffmodes.tables.file_result import FileResult
 from diffmodes.tables.table import take_rows
+from diffmodes.tables.track_msd import find_analysed_positions
 
 MIN_CUT_FRACTION = 0.1  # of the position limit; less of a track than this is not worth showing
 
 
 def sample_tracks(files: Sequence[FileResult], max_position_count: int) -> list[FileResult]:
-    """Return `files` with a random sample of their tracks, or unchanged if all fit.
+    """Return `files` with a seeded, uniform sample of all their tracks, or unchanged if all fit.
 
-    The sample is seeded, and uniform over the tracks of all files. A very long track that exceeds the limit
-    is cut short.
-
-    Parameters
-    ----------
-    files : the results of a run.
-    max_position_count : the limit for all files together.
-
-    Returns
-    -------
-    list of FileResult, without the files of which no track was drawn.
+    A very long track is cut short. A file of which no track was drawn is left out.
     """
     lengths = np.concatenate([file.tracks["n_positions"] for file in files])
     if lengths.sum() <= max_position_count:
@@ -48,13 +39,13 @@ def _keep_positions(file: FileResult, kept_counts: np.ndarray) -> FileResult:
     is_kept = tracks.index_in_run < tracks.repeat(kept_counts)
     positions = take_rows(file.positions, is_kept)
 
-    is_used = positions["segment"] >= 0
+    is_used = find_analysed_positions(positions)
     track_rows = tracks.run_index[is_kept][is_used]
     segment_numbers = positions["segment"][is_used]
     runs = Runs.from_equal_values(track_rows, segment_numbers)
     segment_tracks = track_rows[runs.starts]
     segment_rows = Runs(file.tracks["n_segments"]).starts[segment_tracks] + segment_numbers[runs.starts]
-    segments = take_rows(file.segments, segment_rows)
+    segments = take_rows(file.segments, segment_rows) | {"n_positions": runs.lengths}
 
     counts = {"n_positions": kept_counts, "n_segments": np.bincount(segment_tracks, minlength=len(tracks))}
     return replace(

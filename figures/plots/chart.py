@@ -145,13 +145,6 @@ class Chart:
 
 
 def make_category_axis(labels: Sequence[str], label: str = "", is_inverted: bool = True) -> Axis:
-    """Return an axis on which category i is centered at the coordinate i.
-
-    Parameters
-    ----------
-    labels : one for each category.
-    label : the axis label.
-    is_inverted : True puts the first category at the top of a y axis.
-    """
+    """Return an axis with category i at the coordinate i. `is_inverted` puts the first at the top of a y axis."""
     ticks = [Tick(index, text) for index, text in enumerate(labels)]
     return Axis(label, -0.5, max(len(labels), 1) - 0.5, is_inverted=is_inverted, ticks=ticks)

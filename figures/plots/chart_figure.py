@@ -62,7 +62,6 @@ def _draw_legend(figure: Figure, chart: Chart, figure_width: float) -> float:
 
 
 def _make_legend_handle(entry: LegendEntry) -> Artist:
-    """Return the symbol of a legend entry."""
     if entry.symbol == "box":
         return Patch(color=entry.color)
     if entry.symbol == "line":
@@ -71,7 +70,6 @@ def _make_legend_handle(entry: LegendEntry) -> Artist:
 
 
 def _draw_panel(ax: Axes, panel: Panel) -> None:
-    """Draw the marks of `panel`, then set its limits and labels."""
     ax.use_sticky_edges = False
     if panel.x_axis.is_log and panel.marks:
         ax.set_xscale("log", nonpositive="mask")
@@ -95,7 +93,6 @@ def _share_limits(axes: list[Axes]) -> None:
 
 
 def _format_axis(target: matplotlib.axis.Axis, axis: Axis) -> None:
-    """Set the ticks and the direction of a Matplotlib axis."""
     if axis.ticks is not None:
         target.set_ticks([tick.value for tick in axis.ticks], [tick.label for tick in axis.ticks])
         target.minorticks_off()
@@ -105,7 +102,6 @@ def _format_axis(target: matplotlib.axis.Axis, axis: Axis) -> None:
 
 
 def _draw_mark(ax: Axes, mark: Mark, zorder: int) -> None:
-    """Draw one mark."""
     match mark:
         case Line(x, y, color, width, dashes):
             ax.plot(x, y, color=color, lw=width, dashes=dashes, solid_capstyle="butt", zorder=zorder)

@@ -18,15 +18,6 @@ def abbreviate_names(names: Sequence[str], max_length: int) -> list[str]:
 
     A long name loses the words that it shares with the most other names, since the rest identifies it.
     Labels that would still be equal get their number in `names` as a suffix.
-
-    Parameters
-    ----------
-    names : condition or file names.
-    max_length : in characters, without that suffix.
-
-    Returns
-    -------
-    list of str, in the order of `names`.
     """
     name_counts = Counter(word for name in names for word in set(_split_words(name)))
     labels = [truncate_text(_elide_shared_words(name, name_counts, max_length), max_length) for name in names]

@@ -79,31 +79,14 @@ def apply_style() -> Iterator[None]:
 def create_panels(
     rows: int = 1, columns: int = 1, width: float = 5.2, height: float = 4.0, **options: Any
 ) -> tuple[Figure, Any]:
-    """Create a grid of Axes in a figure that pyplot does not manage.
-
-    Parameters
-    ----------
-    rows, columns : the shape of the grid.
-    width, height : the size of each panel, in inches.
-    **options : passed to `Figure.subplots`.
-
-    Returns
-    -------
-    figure : Figure
-    axes : (rows * columns,) array of Axes, row by row.
-    """
+    """Return a figure that pyplot does not manage, and its flat array of Axes of `width` by `height` inches each."""
     figure = Figure(figsize=(columns * width, rows * height), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False, **options)
     return figure, np.ravel(axes)
 
 
 def format_log_axes(*axes: Axis) -> None:
-    """Label logarithmic axes with plain numbers, so that each has at least two tick labels.
-
-    Parameters
-    ----------
-    *axes : `ax.xaxis` or `ax.yaxis`, after the data are drawn.
-    """
+    """Label logarithmic axes with plain numbers, at least two on each. Call it after the data are drawn."""
     for axis in axes:
         low, high = sorted(axis.get_view_interval())
         if high <= 6.25 * low:  # a narrower range may hold only one of 1, 2, 5, 10, ...
@@ -117,13 +100,7 @@ def format_log_axes(*axes: Axis) -> None:
 
 
 def truncate_text(text: str, length: int = 24) -> str:
-    """Return `text` with its middle elided if it is too long, and with "?" for each control character.
-
-    Parameters
-    ----------
-    text : a name from the user, such as a file name.
-    length : the maximum number of characters in the result.
-    """
+    """Return `text` with its middle elided to fit `length` characters, and with "?" for each control character."""
     text = "".join(character if character.isprintable() else "?" for character in text)
     if len(text) <= length:
         return text

@@ -14,15 +14,7 @@ GROUP_WIDTH = 0.8  # as a fraction of the distance between groups
 
 
 def draw_table(ax: Axes, headings: Sequence[str], rows: Mapping[str, Sequence[str]], title: str) -> None:
-    """Draw a table as text, with the row names on the left and a rule under the headings.
-
-    Parameters
-    ----------
-    ax : the Axes to fill; its frame is hidden.
-    headings : one for each column; they may have several lines.
-    rows : each row's cells, by row name.
-    title : shown above the table.
-    """
+    """Draw a table as text, with the row names on the left and a rule under the headings."""
     column_centers = np.arange(len(headings)) + 0.5
     name_width = CHARACTER_WIDTH * max(map(len, rows)) * len(headings)
     for x, heading in zip(column_centers, headings):
@@ -40,18 +32,7 @@ def draw_table(ax: Axes, headings: Sequence[str], rows: Mapping[str, Sequence[st
 
 
 def draw_grouped_bars(ax: Axes, series: Mapping[str, Series], colors: Sequence[str]) -> np.ndarray:
-    """Draw a group of bars for each x value, with one bar for each series.
-
-    Parameters
-    ----------
-    ax : the Axes to draw on.
-    series : by legend label; all have the same x values, which label the groups.
-    colors : one for each series.
-
-    Returns
-    -------
-    (n_series, n_groups) array, the x coordinates of the bars' centers.
-    """
+    """Draw a group of bars for each x value that all `series` share. Return the (series, groups) bar centers."""
     group_labels = next(iter(series.values())).x
     group_centers = np.arange(len(group_labels))
     bar_width = GROUP_WIDTH / len(series)

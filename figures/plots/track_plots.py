@@ -15,6 +15,7 @@ from diffmodes.figures.plots.style import COLOURS
 from diffmodes.sim.modes import LABEL_NAMES
 
 MAX_VECTOR_POSITIONS = 50_000  # larger maps are rasterized, so that SVG and PDF files stay small
+MIN_GAP_STEPS = 1.5  # a longer time between two positions holds a missed frame
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,7 @@ def draw_paths(
 ) -> None:
     """Draw tracks, with y pointing down as in the movie. A step takes the color of the position that it leads to.
 
-    Parameters
-    ----------
-    ax : the Axes to draw on.
-    xy : (N, 2) array, the positions of all tracks end to end, in `unit`. Rows with NaN are skipped.
-    labels : (N,) integer array, each position's mode or other index into `colors`.
-    tracks : the rows of each track.
-    unit : the length unit, for the axis labels.
-    colors : one for each label.
-    image : drawn behind the tracks; it then sets the axis limits.
-    width : the line width, in points.
+    `xy` is (N, 2), and its rows with NaN are skipped. `labels` indexes `colors`. An `image` sets the axis limits.
     """
     is_observed = ~np.isnan(xy).any(axis=1)
     xy = xy[is_observed]
@@ -94,31 +86,18 @@ def draw_paths(
 
 
 def draw_mode_legend(target: Any, modes: Any, colors: Sequence[str] = COLOURS, **options: Any) -> None:
-    """Add a legend with one entry for each mode that occurs.
-
-    Parameters
-    ----------
-    target : an Axes or a Figure.
-    modes : integer array of modes, which may repeat.
-    colors : indexed by mode.
-    **options : passed to `target.legend`.
-    """
+    """Add a legend to the Axes or Figure `target`, with one entry for each distinct value in `modes`."""
     handles = [Line2D([], [], color=colors[mode], lw=3, label=LABEL_NAMES[mode]) for mode in np.unique(modes)]
     target.legend(handles=handles, **options)
 
 
-def draw_mode_bar(ax: Axes, t: np.ndarray, labels: np.ndarray, level: float, colors: Sequence[str] = COLOURS) -> None:
-    """Draw a horizontal bar whose color follows the label of each position.
-
-    Parameters
-    ----------
-    ax : the Axes to draw on.
-    t : (N,) array, the time of each position.
-    labels : (N,) integer array, each position's mode or other index into `colors`.
-    level : the bar's y coordinate.
-    colors : one for each label.
-    """
-    runs = Runs.from_equal_values(labels)
-    end_times = t[np.minimum(runs.stops, len(t) - 1)]
+def draw_mode_bar(
+    ax: Axes, t: np.ndarray, labels: np.ndarray, level: float, colors: Sequence[str] = COLOURS, step_time: float = 1
+) -> None:
+    """Draw a bar at y = `level` in the colors of `labels`. A position covers `step_time`, so gaps stay empty."""
+    gap_counts = np.cumsum(np.diff(t, prepend=t[:1]) > MIN_GAP_STEPS * step_time)
+    runs = Runs.from_equal_values(labels, gap_counts)
+    start_times = t[runs.starts] - step_time / 2
+    end_times = t[runs.stops - 1] + step_time / 2
     run_colors = [colors[label] for label in labels[runs.starts]]
-    ax.hlines(np.full(len(runs), level), t[runs.starts], end_times, run_colors, lw=9)
+    ax.hlines(np.full(len(runs), level), start_times, end_times, run_colors, lw=9)

@@ -32,7 +32,7 @@ def free_file():
 
 def test_curves_match_the_definition_and_the_fitted_model(free_file):
     positions = free_file.positions
-    curves = compute_segment_curves(free_file.record, positions, free_file.segments)
+    curves = compute_segment_curves([free_file])
     xyz = np.column_stack([positions[axis] for axis in "xyz"])
     assert curves.lags.lengths.tolist() == [20]
     for lag in (1, 20):
@@ -42,20 +42,28 @@ def test_curves_match_the_definition_and_the_fitted_model(free_file):
 
 
 def test_blur_lowers_the_fitted_curve_by_a_third_of_the_exposure(free_file):
-    tables = (free_file.positions, free_file.segments)
-    sharp = compute_segment_curves(free_file.record, *tables)
-    blurred = compute_segment_curves(replace(free_file.record, exposure_in_frames=0.5), *tables)
+    sharp = compute_segment_curves([free_file])
+    blurred = compute_segment_curves([replace(free_file, record=replace(free_file.record, exposure_in_frames=0.5))])
     assert sharp.fitted - blurred.fitted == approx(6 * free_file.segments["D"][0] * 0.1 / 3)
 
 
 def test_curves_leave_out_drift_and_flagged_steps(free_file):
     positions = free_file.positions
-    expected = compute_segment_curves(free_file.record, positions, free_file.segments).measured
+    expected = compute_segment_curves([free_file]).measured
     drift = 5.0 * positions["frame"]
     is_flagged = positions["frame"] == 400
     shifted = positions | {"x": positions["x"] + drift + 1000 * np.cumsum(is_flagged), "drift_x": drift}
-    curves = compute_segment_curves(free_file.record, shifted | {"impossible_step": is_flagged}, free_file.segments)
+    curves = compute_segment_curves([replace(free_file, positions=shifted | {"impossible_step": is_flagged})])
     assert curves.measured == approx(expected, rel=0.1)
+
+
+def test_curves_of_several_files_equal_those_of_each_file(comparison_result, free_file):
+    first, second, *_ = comparison_result.files
+    files = [first, replace(second, record=first.record), free_file]  # the first two form one batch
+    together = compute_segment_curves(files)
+    for name in ("measured", "fitted"):
+        expected = np.concatenate([getattr(compute_segment_curves([file]), name) for file in files])
+        assert getattr(together, name) == approx(expected, nan_ok=True)
 
 
 def test_sample_keeps_whole_tracks_with_their_segments(comparison_result):
@@ -73,7 +81,7 @@ def test_sample_keeps_whole_tracks_with_their_segments(comparison_result):
 def test_track_that_exceeds_the_limit_is_cut(free_file):
     (file,) = sample_tracks([free_file], 100)
     assert file.tracks["n_positions"].tolist() == [100]
-    assert compute_segment_curves(file.record, file.positions, file.segments).lags.lengths.tolist() == [20]
+    assert compute_segment_curves([file]).lags.lengths.tolist() == [20]
     assert file.positions["frame"].tolist() == free_file.positions["frame"][:100].tolist()
 
 

@@ -169,6 +169,17 @@ def test_track_plot_shows_states_flagged_steps_and_fits(comparison_result):
     assert fitted.get_ydata()[0] == approx(measured.get_ydata()[0], rel=0.3)
 
 
+def test_track_plot_breaks_its_bars_at_gaps_and_marks_each_boundary(rng):
+    frames = np.r_[0:40, 41:80, 2000:2060]
+    x, y = rng.normal(size=(2, len(frames))).cumsum(axis=1)
+    result = diffmodes.analyze(diffmodes.Tracks.from_table({"frame": frames, "x": x, "y": y}), modes=["normal"])
+    axes = Figure().subplots(1, 3)
+    result.plot(result.tracks["track"][0], axes)
+    mode_bar, *_, boundaries = axes[1].collections
+    assert [line[:, 0].tolist() for line in mode_bar.get_segments()] == [[-0.5, 39.5], [40.5, 79.5], [1999.5, 2059.5]]
+    assert [line[0, 0] for line in boundaries.get_segments()] == [1999.5]
+
+
 def test_report_does_not_import_matplotlib(tmp_path):
     code = (
         "import sys, diffmodes; table = {'frame': [0, 1], 'x': [0, 1], 'y': [0, 0]}; "

@@ -211,6 +211,9 @@ def test_columns_survive_encoding_and_numbers_round_as_in_python(page, rng):
     decimals = np.concatenate(
         [[0, np.nan, np.inf, 999.7, 99_960, 1e-4], rng.normal(size=300) * np.logspace(-12, 12, 300)]
     )
+    limits = [sign * 2**power + offset for sign in (1, -1) for power in (6, 7, 15, 30, 31) for offset in (-1, 0)]
+    read_values = "Promise.all(arguments[0].map(async (column) => (await decodeIntegers(column))[0]))"
+    assert page.evaluate(read_values, [encode_integers(np.array([value])) for value in limits]) == limits
     strings = ["a", MARKUP_ID, "細胞", ""]
     table = {
         "plain": encode_integers(integers),
