@@ -90,8 +90,7 @@ class MapControls {
       return this.map.setLimits(null);
     }
     const click = { point, time, hasSelected: false };
-    const { dataset, fileIndex, viewport } = this.map;
-    const track = findNearestTrack(dataset, fileIndex, viewport, this.#getPointerPosition(event));
+    const track = findNearestTrack(this.map, this.#getPointerPosition(event));
     if (track !== null) click.timer = setTimeout(() => (click.hasSelected = this.onSelect(track)), SELECTION_DELAY);
     this.#previousClick = click;
   }

@@ -2,6 +2,7 @@
 // an SVG element above it holds the axes and the selected track. The export is all SVG.
 
 const MAX_MAP_HEIGHT = 440; // pixels
+const HIGHLIGHT_WIDTH = 4; // pixels
 const MIN_TICK_LABEL_WIDTH = 40; // pixels; the plot then keeps its size while the labels change in a drag
 const MIN_VIEW_SIZE = 40; // multiples of the coordinates' resolution
 const MAX_STROKE_STEP_COUNT = 200; // a canvas strokes many short paths faster than one long path
@@ -146,7 +147,7 @@ class TrackMap {
   #buildHighlightMarks() {
     const marks = this.#buildMarks([this.dataset.getPositionRange(this.selection.track)], { width: 1.6 });
     const outlineColor = this.dataset.image ? "#ffffff" : "#000000";
-    const outlines = marks.map((mark) => ({ ...mark, color: outlineColor, width: 4, size: 6 }));
+    const outlines = marks.map((mark) => ({ ...mark, color: outlineColor, width: HIGHLIGHT_WIDTH, size: 6 }));
     return [...outlines, ...marks];
   }
 

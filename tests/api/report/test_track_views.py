@@ -19,6 +19,7 @@ def geometry_path(tmp_path_factory):
         "diagonal": [(0, 10), (100, 60)],
         "near": [(50, 40), (50, 50), (50, 60)],  # its first position is 5 below the middle of "diagonal"
         "tiny": [(80, 90), (80.01, 90), (80, 90.01)],
+        "below": [(50, 52), (50, 58)],  # on the line of "near"
         "point": [(10, 90)],
     }
     rows = [(name, frame, x, y) for name, path in paths.items() for frame, (x, y) in enumerate(path)]
@@ -49,6 +50,12 @@ def test_click_between_two_positions_opens_the_track_of_that_line(geometry):
     for point, name in {(50, 35): "diagonal", (50, 0): "upper", (10, 90): "point"}.items():
         geometry.point_at(*point).click().perform()
         wait_until(lambda: geometry.get_title() == f"Track {name} in table")  # noqa: B023
+
+
+def test_click_on_the_highlight_keeps_the_track_that_covers_another(geometry):
+    open_track(geometry, "below")
+    geometry.point_at(50, 55).click().pause(0.5).perform()
+    assert geometry.get_title() == "Track below in table"
 
 
 def test_click_outside_the_plot_opens_nothing(geometry):
