@@ -3,7 +3,7 @@
 import numpy as np
 
 from diffmodes.cli.scenario import Scenario
-from diffmodes.readers.tracks import MAX_POSITIONS
+from diffmodes.readers.limits import MAX_POSITIONS
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.pipeline.limits import require_positive
 from diffmodes.segment.pipeline.options import Options

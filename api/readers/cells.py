@@ -3,15 +3,16 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "none", "null", "-"}
-# TrackMate's "ø", in UTF-8, in a Windows or Mac code page, decoded twice, and replaced.
-MISSING_IDS = MISSING | {"ø", r"\xf8", r"\xd8", r"\xbf", "ã¸", "?", "\N{REPLACEMENT CHARACTER}"}
-INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+MISSING_IDS = MISSING | {"ø"}  # TrackMate writes ø
+# Non-ASCII characters as any encoding leaves them: as themselves, as other such characters, escaped, or as "?".
+NON_ASCII = re.compile(r"(?:[^\x00-\x7f]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\?)+")
 DIGIT_GROUP_SPACE = re.compile(r"(?<=\d)[ '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}](?=\d{3}(?!\d))")
 
 
@@ -77,9 +78,9 @@ def sort_ids(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
         return ids.names, np.where(np.isnan(ids.names)[ids.codes], -1, ids.codes)
     texts = [name.strip() for name in ids.names]
     distinct = [text for text in dict.fromkeys(texts) if text.lower() not in MISSING_IDS]
-    if all(map(INTEGER.fullmatch, distinct)):
-        distinct.sort(key=int)
-        names = np.array(list(map(int, distinct)), dtype=int)
+    if (integers := _parse_integers(distinct)) is not None:
+        names = np.sort(integers)
+        distinct = list(map(str, names.tolist()))
     else:
         distinct.sort()
         if all(map(is_number, distinct)):
@@ -88,6 +89,24 @@ def sort_ids(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
     index_by_text = {text: index for index, text in enumerate(distinct)}
     sorted_codes = np.array([index_by_text.get(text, -1) for text in texts], dtype=int)
     return names, sorted_codes[ids.codes]
+
+
+def convert_spot_ids(cells: list[str]) -> np.ndarray:
+    """Return ids that are too many to encode as `Ids`: as integers if possible, else as text, "" if missing."""
+    if (integers := _parse_integers(cells)) is not None:
+        return integers
+    texts = ["" if is_missing(cell) else cell.strip() for cell in cells]
+    integers = _parse_integers(texts)
+    return np.array(texts, dtype=object) if integers is None else integers
+
+
+def _parse_integers(texts: list[str]) -> np.ndarray | None:
+    """Return the texts as integers, or None unless each prints the same that way."""
+    with suppress(ValueError, OverflowError):
+        integers = list(map(int, texts))
+        if list(map(str, integers)) == texts:
+            return np.array(integers, dtype=np.int64)
+    return None
 
 
 def combine_ids(columns: Sequence[Ids], separator: str) -> Ids:

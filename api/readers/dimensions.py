@@ -5,6 +5,7 @@ import numpy as np
 from diffmodes.features.runs import Runs
 from diffmodes.readers.errors import RowError
 from diffmodes.readers.options import ReadingOptions
+from diffmodes.readers.placeholders import clear_placeholders
 from diffmodes.readers.position_table import PositionTable
 from diffmodes.readers.units import MICROMETRES, get_unit_size
 from diffmodes.segment.errors import InputError
@@ -16,6 +17,7 @@ SAMPLE_ROW_COUNT = 50_000  # the statistics below need no more
 PLAUSIBLE_Z_RATIOS = (0.5, 6.0)
 PLAUSIBLE_Z_RATIOS_OF_FEW_STEPS = (0.1, 20.0)
 MIN_RATIO_STEP_COUNT = 50
+MAX_Z_RESIDUE = 1e-5  # µm; 2D MINFLUX data have a z within ±0.01 nm, which is also pyMINFLUX's test for 2D
 MIN_LINE_STEP_COUNT = 10
 MAX_LINE_WIDTH = 0.02  # RMS step across a line over that along it, up to which a track is 1D
 
@@ -24,12 +26,14 @@ def build_coordinates(
     table: PositionTable, tracks: Runs, calibration: Calibration, options: ReadingOptions, source: Provenance
 ) -> np.ndarray:
     """Return the calibrated coordinates, with z only if it varies within a track and its unit is known."""
-    x = _validate_coordinate("x", table.x, table.row)
-    y = _validate_coordinate("y", table.y, table.row)
+    columns = [column for column in (table.x, table.y, table.z) if column is not None]
+    x, y, *z_columns = clear_placeholders(columns, tracks, source)
+    x = _validate_coordinate("x", x, table.row)
+    y = _validate_coordinate("y", y, table.row)
     _reject_one_dimensional(x, y, tracks)
     axes = [x * calibration.scale, y * calibration.scale]
-    if table.z is not None and _varies_within_tracks(table.z, tracks, source):
-        z = _validate_coordinate("z", table.z, table.row)
+    if z_columns and _varies_within_tracks(z_columns[0], table.units.z_unit, tracks, source):
+        z = _validate_coordinate("z", z_columns[0], table.row)
         if z_scale := _find_z_scale(np.stack([x, y, z], axis=1), table, tracks, calibration, options, source):
             axes.append(z * z_scale)
     return np.stack(axes, axis=1)
@@ -47,12 +51,14 @@ def _validate_coordinate(axis: str, values: np.ndarray, rows: np.ndarray) -> np.
     return np.where(is_beyond_limit, np.nan, values)
 
 
-def _varies_within_tracks(z: np.ndarray, tracks: Runs, source: Provenance) -> bool:
+def _varies_within_tracks(z: np.ndarray, unit: str, tracks: Runs, source: Provenance) -> bool:
     """Return False for the constant z of a 2D tracker, and for a z that only names each track's plane."""
     z = np.where(np.isinf(z), np.nan, z)
     highest = np.fmax.reduceat(z, tracks.starts)
     lowest = np.fmin.reduceat(z, tracks.starts)
-    if not np.isclose(highest, lowest, rtol=1e-12, atol=0, equal_nan=True).all():
+    unit_size = get_unit_size(unit, MICROMETRES)
+    tolerance = 2 * MAX_Z_RESIDUE / unit_size if unit_size else 0
+    if not np.isclose(highest, lowest, rtol=1e-12, atol=tolerance, equal_nan=True).all():
         return True
     if np.fmax.reduce(z) > np.fmin.reduce(z):
         source.notes.append("z is constant within each track, so the tracks are 2D")
@@ -146,9 +152,11 @@ def _reject_one_dimensional(x: np.ndarray, y: np.ndarray, tracks: Runs) -> None:
     is_judged = (step_count >= 2) & (trace > 0)
     is_straight_run = net_x**2 + net_y**2 > 0.9 * step_count * trace  # directed motion is on a line in 2D too
     line_step_count = step_count[is_judged & is_on_line & ~is_straight_run].sum()
+    if line_step_count < max(MIN_LINE_STEP_COUNT, 0.5 * step_count[is_judged].sum()):
+        return
     # Whole-pixel positions of a stuck particle often alternate between two pixels.
     has_varied_steps = len(np.unique(np.abs(steps[:1000]).max(axis=1).round(9))) > 3
-    if has_varied_steps and line_step_count >= max(MIN_LINE_STEP_COUNT, 0.5 * step_count[is_judged].sum()):
+    if has_varied_steps:
         constant_axes = [axis for axis, total in (("x", sum_xx), ("y", sum_yy)) if not total.any()]
         cause = f"{constant_axes[0]} is constant within each track" if constant_axes else "each lies on a straight line"
         raise InputError(

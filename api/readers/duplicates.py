@@ -1,5 +1,6 @@
 """Recognise one movie in two files, whatever their format, row order, ids and rounding."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,3 +55,23 @@ def compute_signature(tracks: Tracks) -> MovieSignature:
     bin_means = np.stack([np.bincount(time_bin, axis) / bin_sizes for axis in xy.T], axis=1)
     profile = np.concatenate([np.quantile(xy, QUANTILES, axis=0), bin_means])
     return MovieSignature(len(xy), profile, float(steps.mean()), tracks.calibration.length_unit)
+
+
+def find_duplicates(movies: list[Tracks]) -> dict[int, Tracks]:
+    """Map the index of each repeated movie to its original: the first copy in its condition with the most units."""
+
+    def count_unknown_units(index: int) -> int:
+        calibration = movies[index].calibration
+        return len({calibration.length_unit, calibration.time_unit} & {"pixel", "frame"})
+
+    originals: dict[tuple[str, int], list[tuple[MovieSignature, Tracks]]] = defaultdict(list)
+    duplicates = {}
+    for index in sorted(range(len(movies)), key=count_unknown_units):
+        signature = compute_signature(movies[index])
+        candidates = originals[movies[index].source.condition, signature.position_count]
+        original = next((movie for other, movie in candidates if other.matches(signature)), None)
+        if original is None:
+            candidates.append((signature, movies[index]))
+        else:
+            duplicates[index] = original
+    return duplicates

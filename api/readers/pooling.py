@@ -25,12 +25,9 @@ class _Changes:
 def split_movies(table: PositionTable, source: Provenance) -> list[tuple[PositionTable, Provenance]]:
     """Return one table for each combination of condition and movie, in order of first appearance."""
     condition_columns = [table.condition] if table.condition else []
-    movie_columns = []
-    if table.movie and _spans_frames(table, table.movie) and not _is_spot_label(table, table.movie):
-        movie_columns.append(table.movie)
-    subset = table.subset if table.subset and _spans_frames(table, table.subset) else None
-    if subset and _find_changes(table, subset, condition_columns + movie_columns).are_discontinuous:
-        movie_columns.insert(0, subset)
+    movie_columns = _select_movie_columns(table)
+    movie_columns = _select_subset_columns(table, condition_columns + movie_columns) + movie_columns
+    table = replace(table, movie=(), subset=())
     if not movie_columns and not condition_columns:
         return [(table, source)]
 
@@ -52,6 +49,29 @@ def split_movies(table: PositionTable, source: Provenance) -> list[tuple[Positio
     return movies
 
 
+def _select_movie_columns(table: PositionTable) -> list[Ids]:
+    """Return the movie columns, unless they name each frame's image or label the spots."""
+    columns = [column for column in table.movie if _is_constant(column) or _spans_frames(table, column)]
+    if all(map(_is_constant, columns)) or _is_spot_label(table, combine_ids(columns, " ")):
+        return []
+    return columns
+
+
+def _select_subset_columns(table: PositionTable, movie_columns: list[Ids]) -> list[Ids]:
+    """Return the subset columns without which different tracks would be joined."""
+    selected: dict[int, Ids] = {}
+    # Coarse columns come first. Once they separate the movies, one that counts frames changes only along tracks.
+    for index, column in sorted(enumerate(table.subset), key=lambda entry: len(entry[1].names)):
+        is_candidate = not _is_constant(column) and _spans_frames(table, column)
+        if is_candidate and _find_changes(table, column, [*movie_columns, *selected.values()]).are_discontinuous:
+            selected[index] = column
+    return [selected[index] for index in sorted(selected)]
+
+
+def _is_constant(column: Ids) -> bool:
+    return bool((column.codes == column.codes[0]).all())
+
+
 def _get_name(ids: Ids, row: int) -> str:
     """Return the id of one row as text."""
     name = str(ids.names[ids.codes[row]])
@@ -59,9 +79,7 @@ def _get_name(ids: Ids, row: int) -> str:
 
 
 def _spans_frames(table: PositionTable, column: Ids) -> bool:
-    """Return False for a column that is constant, or that names each frame's image file."""
-    if (column.codes == column.codes[0]).all():
-        return False
+    """Return False for a column that names each frame's image file."""
     clock_by_code = np.empty(len(column.names))
     clock_by_code[column.codes] = table.clock
     return bool((clock_by_code[column.codes] != table.clock).any())

@@ -1,25 +1,23 @@
 """`PositionTable`: positions in the order and units of the input. Every reader produces one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from diffmodes.readers.cells import (
+    NON_ASCII,
     Ids,
     combine_ids,
-    encode_ids,
     fill_down_ids,
     is_missing,
     is_number,
     parse_number,
     sort_ids,
 )
-from diffmodes.readers.columns.column_map import ColumnMap, map_columns
-from diffmodes.readers.columns.decimal_marks import NumberParser
-from diffmodes.readers.columns.layouts import NUMERIC_ROLES, Role
-from diffmodes.readers.options import ReadingOptions
+from diffmodes.readers.columns.column_map import ColumnMap
+from diffmodes.readers.columns.layouts import AXES, ID_ROLES, NUMERIC_ROLES, Role
 from diffmodes.readers.units import MICROMETRES, SECONDS, DeclaredUnits, get_unit_size
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.pipeline.tracks import Provenance
@@ -38,7 +36,9 @@ class PositionTable:
     x, y, z, frame, time : (N,) float arrays. One of `frame` and `time` is required.
     track : ids. A row with a missing id is an unlinked spot. Without this column, all rows form one track.
     branch : (N,) integer array that numbers the branches of a track.
-    spot_id, condition, movie, subset : ids; see `Role`.
+    spot_id : (N,) array.
+    condition : ids.
+    movie, subset : the columns of these roles; see `Role`.
     is_visible : (N,) bool array, False in rows that the tracker filtered out.
     units : what the input says about units.
     is_track_uncertain : whether `track` may as well number unlinked spots.
@@ -53,10 +53,10 @@ class PositionTable:
     time: np.ndarray | None = None
     track: Ids | None = None
     branch: np.ndarray | None = None
-    spot_id: Ids | None = None
+    spot_id: np.ndarray | None = None
     condition: Ids | None = None
-    movie: Ids | None = None
-    subset: Ids | None = None
+    movie: tuple[Ids, ...] = ()
+    subset: tuple[Ids, ...] = ()
     is_visible: np.ndarray | None = None
     units: DeclaredUnits = DeclaredUnits()
     is_track_uncertain: bool = False
@@ -73,73 +73,42 @@ class PositionTable:
         return len(self.row)
 
     def __getitem__(self, rows: np.ndarray | slice) -> PositionTable:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        selected: dict[str, Any] = {
-            name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray | Ids)
-        }
-        return replace(self, **selected)
-
-
-def convert_table(table: Any, options: ReadingOptions, source: Provenance) -> PositionTable:
-    """Return the positions in a DataFrame or a dict of columns."""
-    if not hasattr(table, "items"):
-        raise InputError(f"`table` must be a DataFrame or a dict of columns, not {type(table).__name__}")
-    items = list(table.items())
-    column_map = map_columns([str(heading) for heading, _ in items], options.columns)
-    numeric_columns = column_map.numeric_columns
-    arrays = {index: np.asarray(items[index][1]) for index in (*numeric_columns, *column_map.id_columns)}
-    shapes = {array.shape for array in arrays.values()}
-    if len(shapes) > 1 or len(min(shapes)) != 1:
-        raise InputError("the columns of `table` must be one-dimensional and of equal length")
-    rows = np.arange(min(shapes)[0])
-
-    texts = {
-        name: [str(cell) for cell in arrays[index].tolist()]
-        for index, name in numeric_columns.items()
-        if arrays[index].dtype.kind not in "iuf"
-    }
-    parsed = NumberParser(options.decimal_mark, ",", column_map.get_unit(Role.X)).parse_columns(texts, rows)
-    numbers = {
-        index: parsed[name] if name in parsed else arrays[index].astype(float)
-        for index, name in numeric_columns.items()
-    }
-    ids = {index: encode_ids(arrays[index]) for index in column_map.id_columns}
-    return assemble_table(column_map, numbers, ids, rows, source)
+        return PositionTable(**{name: _select_rows(column, rows) for name, column in vars(self).items()})
 
 
 def assemble_table(
     column_map: ColumnMap,
-    numbers: Mapping[int, np.ndarray],
+    arrays: Mapping[int, np.ndarray],
     ids: Mapping[int, Ids],
     rows: np.ndarray,
     source: Provenance,
 ) -> PositionTable:
-    """Arrange parsed columns by their roles. A wide table becomes a long one."""
+    """Arrange the numbers and spot ids in `arrays`, and the other `ids`, by role. A wide table becomes a long one."""
     source.format = column_map.layout.name
-    id_parts = {
-        role: [ids[index] for index in found] for role, found in column_map.indices.items() if role not in NUMERIC_ROLES
-    }
+    id_parts = {role: [ids[index] for index in found] for role, found in column_map.indices.items() if role in ID_ROLES}
     columns: dict[str, Any] = {"row": rows}
-    for role in (Role.CONDITION, Role.MOVIE, Role.SUBSET):
-        if role in id_parts:
-            columns[role] = combine_ids([_remove_directories(fill_down_ids(part)) for part in id_parts[role]], " ")
+    for role in id_parts.keys() & {Role.CONDITION, Role.MOVIE, Role.SUBSET}:
+        parts = tuple(_remove_directories(fill_down_ids(part)) for part in id_parts[role])
+        columns[role] = combine_ids(parts, " ") if role == Role.CONDITION else parts
     if Role.TRACK in id_parts:
-        columns[Role.TRACK] = _build_track_ids(id_parts[Role.TRACK])
-    if Role.SPOT_ID in id_parts:
-        columns[Role.SPOT_ID] = id_parts[Role.SPOT_ID][0]
+        columns[Role.TRACK] = _build_track_ids(id_parts[Role.TRACK], column_map.layout.unlinked_id)
+    for index in column_map.indices.get(Role.SPOT_ID, []):
+        columns[Role.SPOT_ID] = arrays[index]
     if Role.VISIBLE in id_parts:
         flags = id_parts[Role.VISIBLE][0]
         is_true = np.array([str(name).strip().lower() not in FALSE_VALUES for name in flags.names], dtype=bool)
         columns["is_visible"] = is_true[flags.codes]
 
     number_parts = {
-        role: [numbers[index] for index in found] for role, found in column_map.indices.items() if role in NUMERIC_ROLES
+        role: [arrays[index] for index in found] for role, found in column_map.indices.items() if role in NUMERIC_ROLES
     }
     if column_map.wide_track_names:
         source.notes.append(f"a wide table: each of its {len(column_map.wide_track_names)} column groups is a track")
         columns = _stack_column_groups(columns, number_parts, column_map.wide_track_names)
     else:
         columns |= {role: parts[0] for role, parts in number_parts.items()}
+    if column_map.indicator_column is not None:
+        _apply_unit_indicator(column_map, arrays[column_map.indicator_column], source)
     return PositionTable(
         **columns,
         units=_collect_units(column_map, id_parts[Role.UNIT][0] if Role.UNIT in id_parts else None),
@@ -148,21 +117,38 @@ def assemble_table(
     )
 
 
+def _select_rows(column: Any, rows: np.ndarray | slice) -> Any:
+    """Return `rows` of a column or of a tuple of columns. Any other field of a table stays as it is."""
+    if isinstance(column, tuple):
+        return tuple(part[rows] for part in column)
+    return column[rows] if isinstance(column, np.ndarray | Ids) else column
+
+
+def _apply_unit_indicator(column_map: ColumnMap, values: np.ndarray, source: Provenance) -> None:
+    """Set the unit of x and y to nm if the `values` of the layout's indicator are too large for pixels."""
+    indicator = column_map.layout.unit_indicator
+    values = values[values > 0]
+    if indicator and len(values) and np.median(values) >= indicator.min_nanometres:
+        source.notes.append(f"x and y are in nm, since the median {indicator.heading} is {np.median(values):.3g}")
+        for axis in AXES:
+            column_map.set_unit(axis, "nm")
+
+
 def _stack_column_groups(
     shared_columns: dict[str, Any], number_parts: dict[Role, list[np.ndarray]], track_names: list[str]
 ) -> dict[str, Any]:
     """Return a wide table's columns with one row per position. Empty cells mean that a track is absent."""
     is_present = ~(np.isnan(number_parts[Role.X]) & np.isnan(number_parts[Role.Y]))
     group_index, row_index = np.nonzero(is_present)
-    columns = {name: column[row_index] for name, column in shared_columns.items()}
+    columns = {name: _select_rows(column, row_index) for name, column in shared_columns.items()}
     columns |= {role: np.broadcast_to(parts, is_present.shape)[is_present] for role, parts in number_parts.items()}
     return columns | {Role.TRACK: Ids(track_names, group_index)}
 
 
-def _build_track_ids(parts: list[Ids]) -> Ids:
+def _build_track_ids(parts: list[Ids], unlinked_id: int | None) -> Ids:
     """Return one id per row, which is missing if the last part marks an unlinked spot."""
     *outer_parts, inner_part = map(fill_down_ids, parts)
-    inner_part = _clear_unlinked_id(inner_part)
+    inner_part = _clear_unlinked_ids(inner_part, unlinked_id)
     outer_parts = [part for part in outer_parts if len(part.names) > 1]
     if not outer_parts:
         return inner_part
@@ -171,20 +157,21 @@ def _build_track_ids(parts: list[Ids]) -> Ids:
     return Ids([*combined.names, ""], np.where(is_unlinked, len(combined.names), combined.codes))
 
 
-def _clear_unlinked_id(ids: Ids) -> Ids:
-    """Make -1 a missing id, unless other negative ids show that it is an ordinary one."""
-    if isinstance(ids.names, np.ndarray):
-        negative = np.flatnonzero(ids.names < 0).tolist()
-    else:
-        negative = [
-            index for index, name in enumerate(ids.names) if name.lstrip().startswith(("-", "−")) and is_number(name)
-        ]
-    if not negative or any(parse_number(ids.names[index]) not in UNLINKED_IDS for index in negative):
+def _clear_unlinked_ids(ids: Ids, unlinked_id: int | None) -> Ids:
+    """Make the ids missing with which trackers mark a spot in no track."""
+    if isinstance(ids.names, np.ndarray) and not (ids.names < 0).any() and unlinked_id is None:
         return ids
-    names = [str(name) for name in ids.names] if isinstance(ids.names, np.ndarray) else list(ids.names)
-    for index in negative:
-        names[index] = ""
-    return Ids(names, ids.codes)
+    names = [str(name).strip() for name in ids.names]
+    unlinked = {name for name in names if name.startswith(("-", "−")) and is_number(name)}
+    if any(parse_number(name) not in UNLINKED_IDS for name in unlinked):
+        unlinked.clear()  # other negative ids show that -1 is an ordinary one
+    if unlinked_id is not None:
+        unlinked |= {name for name in names if is_number(name) and parse_number(name) == unlinked_id}
+    # TrackMate's "ø" in another encoding is the only id without a number.
+    unnumbered = {name for name in names if name and not NON_ASCII.sub("", name)[-1:].isdecimal()}
+    if len(unnumbered) == 1 < len(names) and NON_ASCII.fullmatch(min(unnumbered)):
+        unlinked |= unnumbered
+    return Ids(["" if name in unlinked else name for name in names], ids.codes) if unlinked else ids
 
 
 def _remove_directories(ids: Ids) -> Ids:

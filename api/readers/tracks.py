@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from diffmodes.features.runs import Runs
-from diffmodes.readers.cells import Ids, sort_ids
+from diffmodes.readers.cells import Ids
+from diffmodes.readers.columns.in_memory import convert_table
 from diffmodes.readers.dimensions import build_coordinates
+from diffmodes.readers.limits import MAX_POSITIONS
 from diffmodes.readers.options import ReadingOptions
 from diffmodes.readers.ordering import LINKING_ADVICE, select_tracked_rows, sort_rows, sort_track_ids
 from diffmodes.readers.pooling import split_movies
-from diffmodes.readers.position_table import PositionTable, convert_table
+from diffmodes.readers.position_table import PositionTable
+from diffmodes.readers.timing.missing_times import fill_missing_times
 from diffmodes.readers.timing.time_axis import TimeAxis, build_time_axes
 from diffmodes.readers.units import calibrate
 from diffmodes.segment.errors import InputError
-from diffmodes.segment.pipeline.tracks import MovieTracks, Provenance
-
-MAX_POSITIONS = 20_000_000  # in one file
+from diffmodes.segment.pipeline.tracks import DEFAULT_CONDITION, MovieTracks, Provenance
 
 
 class Tracks(MovieTracks):
@@ -50,18 +51,21 @@ class Tracks(MovieTracks):
         columns: str | None = None,
         decimal_mark: str | None = None,
         recalibrate: bool = False,
+        condition: str = DEFAULT_CONDITION,
     ) -> Tracks | list[Tracks]:
         """Take tracks from a table with the usual headings: track, frame (or time), x, y and optionally z.
 
         Parameters
         ----------
-        table : a DataFrame, or a dict of (N,) columns.
+        table : a DataFrame, a dict of (N,) columns or a structured array. The frame may be in the index, times may be
+            timedeltas or datetimes, and masked cells are missing. With two-level columns, one level names the track.
         dt : seconds per frame, in place of the table's.
         pixel_size : µm per unit of x and y.
         z_size : µm per unit of z, if that is not the unit of x and y.
         columns : the roles of the columns, as in "x=PosX,track=cell,movie=dish".
         decimal_mark : "." or ",", for columns of text in which a number such as "20,013" is ambiguous.
         recalibrate : whether `pixel_size` and `z_size` may override a physical unit in the headings.
+        condition : the experimental condition, in place of the table's `condition` column.
 
         Returns
         -------
@@ -69,7 +73,7 @@ class Tracks(MovieTracks):
         rates. `analyze` accepts either.
         """
         options = ReadingOptions(dt, pixel_size, z_size, columns, decimal_mark, recalibrate)
-        source = Provenance()
+        source = Provenance(condition=str(condition))
         movies = build_movies(convert_table(table, options, source), options, source)
         return movies[0] if len(movies) == 1 else movies
 
@@ -112,7 +116,7 @@ def _describe_skipped(source: Provenance) -> str:
 
 def _build_movie(table: PositionTable, options: ReadingOptions, source: Provenance) -> list[Tracks]:
     """Return the tracks of one movie, one entry for each frame rate."""
-    table, runs = sort_rows(table)
+    table, runs = sort_rows(fill_missing_times(table, source))
     if table.track is None:
         source.notes.append("no track column: read as one track")
     axes = build_time_axes(table, runs, options.dt)
@@ -147,23 +151,10 @@ def _build_tracks(
         runs=runs,
         frame=grid.frame,
         xyz=build_coordinates(table, runs, calibration, options, source),
-        spot_id=None if table.spot_id is None else _decode_spot_ids(table.spot_id),
+        spot_id=table.spot_id,
         calibration=calibration,
         source=source,
         pause_frames=grid.frame - table.clock.astype(np.int64) if has_pauses else None,
         exact_frame=grid.exact_frame,
+        max_jump=table.units.max_jump and table.units.max_jump * calibration.scale,
     )
-
-
-def _decode_spot_ids(spot_ids: Ids) -> np.ndarray:
-    """Return each row's id, or an empty string if it is missing."""
-    used_codes, codes = np.unique(spot_ids.codes, return_inverse=True)
-    used_names = (
-        spot_ids.names[used_codes]
-        if isinstance(spot_ids.names, np.ndarray)
-        else [spot_ids.names[code] for code in used_codes.tolist()]
-    )
-    names, codes = sort_ids(Ids(used_names, codes))
-    if codes.min() < 0:
-        names = np.append(names.astype(object), "")
-    return names[codes]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from diffmodes.readers.cells import NON_ASCII
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.pipeline.limits import MAX_MAGNITUDE, MIN_MAGNITUDE
 from diffmodes.segment.pipeline.tracks import Calibration
@@ -37,8 +38,7 @@ INCHES = _expand_spellings({"inch inches": 1.0})
 FRAMES = _expand_spellings({"frame": 1.0})
 UNCALIBRATED = _expand_spellings({"pixel px pix voxel slice a.u": 1.0})
 
-# The only non-ASCII prefix of a unit is µ. Other encodings turn it into "\xb5", "\u00b5", "Âµ" or "?".
-MICRO_PREFIX = re.compile(r"^(?:[^\x00-\x7f]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\?){1,4}(?=[ms])")
+MICRO_PREFIX = re.compile(rf"^{NON_ASCII.pattern}(?=[ms])")  # µ is the only non-ASCII prefix of a unit
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class DeclaredUnits:
     interval : time between frames, in `time_unit`.
     image_pixel : width of a pixel of the movie, in `length_unit`.
     pixel_size : µm per pixel, for a file that is in pixels and states their size.
+    max_jump : the tracker's search radius, in `length_unit`.
     is_length_implied, is_time_implied : whether the unit comes from the format and is not named in the file.
     """
 
@@ -62,6 +63,7 @@ class DeclaredUnits:
     interval: float | None = None
     image_pixel: float | None = None
     pixel_size: float | None = None
+    max_jump: float | None = None
     is_length_implied: bool = False
     is_time_implied: bool = False
 

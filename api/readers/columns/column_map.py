@@ -8,6 +8,7 @@ from diffmodes.readers.columns.layouts import (
     AXES,
     COMPOUND_ROLES,
     FALLBACK_NAMES,
+    ID_ROLES,
     NUMERIC_ROLES,
     UNCERTAIN_TRACK_NAME,
     USUAL_NAMES,
@@ -19,6 +20,7 @@ from diffmodes.readers.columns.layouts import (
     parse_heading,
 )
 from diffmodes.readers.columns.wide_tables import find_wide_columns
+from diffmodes.readers.errors import UnrecognizedContentError
 from diffmodes.readers.units import FRAMES, SECONDS, get_unit_size, is_physical_unit
 from diffmodes.segment.errors import InputError
 
@@ -40,6 +42,7 @@ class ColumnMap:
     explicit_roles : those that the user assigned.
     wide_track_names : for a wide table, the id of each track.
     is_track_uncertain : whether the track column may as well number unlinked spots.
+    indicator_column : the index of the layout's `unit_indicator`.
     """
 
     layout: KnownLayout
@@ -48,25 +51,38 @@ class ColumnMap:
     explicit_roles: set[Role]
     wide_track_names: list[str] = field(default_factory=list)
     is_track_uncertain: bool = False
+    indicator_column: int | None = None
 
     @property
     def numeric_columns(self) -> dict[int, str]:
         """The indices of the columns that hold numbers, each with a unique name for error messages."""
-        return {
+        names = {
             index: role if len(indices) == 1 else f"{role} in column {index + 1}"
             for role, indices in self.indices.items()
             for index in indices
             if role in NUMERIC_ROLES
         }
+        if self.indicator_column is not None:
+            names[self.indicator_column] = f"column {self.indicator_column + 1}"
+        return names
 
     @property
     def id_columns(self) -> list[int]:
-        """The indices of the columns that hold ids or other text."""
-        return [index for role, indices in self.indices.items() for index in indices if role not in NUMERIC_ROLES]
+        """The indices of the columns whose text is encoded as `Ids`."""
+        return [index for role in self.indices if role in ID_ROLES for index in self.indices[role]]
+
+    @property
+    def used_columns(self) -> list[int]:
+        """The indices of all columns that are read."""
+        return [*self.numeric_columns, *self.id_columns, *self.indices.get(Role.SPOT_ID, [])]
 
     def get_unit(self, role: Role) -> str:
         """Return the unit that the file names for the first column of `role`, or an empty string."""
         return self.units.get(self.indices[role][0], "") if role in self.indices else ""
+
+    def set_unit(self, role: Role, unit: str) -> None:
+        """Override the unit of the columns of `role`."""
+        self.units |= dict.fromkeys(self.indices.get(role, []), unit)
 
 
 def map_columns(texts: Sequence[str], columns: str | None = None, layout: KnownLayout | None = None) -> ColumnMap:
@@ -82,9 +98,12 @@ def map_columns(texts: Sequence[str], columns: str | None = None, layout: KnownL
     if not columns or "=" in columns:
         ambiguous = _assign_by_name(column_map, headings)
     column_map.indices = {role: found for role, found in column_map.indices.items() if found}
+    _require_roles(column_map, headings)
     if ambiguous:
         raise InputError(_describe_ambiguity(column_map, ambiguous, headings))
-    _require_roles(column_map, headings)
+    if (indicator := column_map.layout.unit_indicator) and not column_map.get_unit(Role.X):
+        candidates = set(find_columns(headings, indicator.heading)) - set(column_map.used_columns)
+        column_map.indicator_column = min(candidates, default=None)
     return column_map
 
 
@@ -205,10 +224,12 @@ def _require_roles(column_map: ColumnMap, headings: Sequence[Heading]) -> None:
     if Role.FRAME not in indices and Role.TIME not in indices:
         missing.append("frame (or time)")
     if missing:
-        raise InputError(f"no column for {' or '.join(missing)} among {_list_headings(headings)}{note}; {COLUMNS_HELP}")
+        raise UnrecognizedContentError(
+            f"no column for {' or '.join(missing)} among {_list_headings(headings)}{note}; {COLUMNS_HELP}"
+        )
     used = [index for found in indices.values() for index in found]
     if max(used) >= len(headings):
-        raise InputError(f"`columns` names {max(used) + 1} columns, but the table has {len(headings)}")
+        raise UnrecognizedContentError(f"`columns` names {max(used) + 1} columns, but the table has {len(headings)}")
     if len(set(used)) < len(used):
         raise InputError("`columns` gives one column two roles")
 
@@ -228,7 +249,9 @@ def _parse_columns_option(headings: Sequence[Heading], columns: str) -> dict[Rol
             value = value.strip().lower()
             names = [value] if value in index_by_name else [name.strip() for name in value.split("+") if name != "_"]
             if not set(names) <= index_by_name.keys():
-                raise InputError(f"`columns` asks for '{value}', but the columns are {_list_headings(headings)}")
+                raise UnrecognizedContentError(
+                    f"`columns` asks for '{value}', but the columns are {_list_headings(headings)}"
+                )
             indices.setdefault(_parse_role(word), []).extend(index_by_name[name] for name in names)
     for role, found in indices.items():
         if len(found) > 1 and role not in COMPOUND_ROLES:

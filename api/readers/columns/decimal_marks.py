@@ -10,6 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from diffmodes.readers.cells import is_missing, is_number, parse_number
+from diffmodes.readers.columns.clock_times import ClockParser
+from diffmodes.readers.columns.layouts import Role
 from diffmodes.readers.errors import RowError
 from diffmodes.readers.units import MICROMETRES, get_unit_size
 
@@ -26,6 +28,7 @@ class NumberParser:
     """Parses the numeric columns of one table, a block of rows at a time."""
 
     def __init__(self, decimal_mark: str | None, separator: str, length_unit: str) -> None:
+        self.clock_parser: ClockParser | None = None
         self.thousands_mark = OTHER_MARK.get(decimal_mark or "")
         self.proven_decimal_marks = {decimal_mark} if decimal_mark else set()
         # Where nothing proves a mark's meaning, these are still taken as decimal. Coordinates in nm
@@ -40,7 +43,9 @@ class NumberParser:
     @property
     def is_point_decimal(self) -> bool:
         """Whether cells without commas can be converted by `float` without inspection."""
-        return self.thousands_mark != "." and "." in self.proven_decimal_marks | self.assumed_decimal_marks
+        if self.clock_parser or self.thousands_mark == ".":
+            return False
+        return "." in self.proven_decimal_marks | self.assumed_decimal_marks
 
     def record_plain_numbers(self, columns: Sequence[np.ndarray]) -> None:
         """Take note of `columns` that `float` could convert: any fraction in them proves the decimal point."""
@@ -49,9 +54,21 @@ class NumberParser:
 
     def parse_columns(self, columns: dict[str, list[str]], rows: np.ndarray) -> dict[str, np.ndarray]:
         """Convert a block of `rows`. Raise RowError, with the column's name, for text or an ambiguous number."""
+        times = self._parse_clock_times(columns, rows)
+        columns = {name: cells for name, cells in columns.items() if name not in times}
         if self.thousands_mark is None:
             self._inspect_marks(columns, rows)
-        return {name: self._parse_cells(name, cells, rows) for name, cells in columns.items()}
+        return {name: self._parse_cells(name, cells, rows) for name, cells in columns.items()} | times
+
+    def _parse_clock_times(self, columns: dict[str, list[str]], rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the time columns in seconds if they hold durations or dates, and otherwise none of them."""
+        time_columns = {name: cells for name, cells in columns.items() if name.startswith(Role.TIME)}
+        clock_cells = (cell for cells in time_columns.values() for cell in cells if ":" in cell)
+        if self.clock_parser is None and (first_cell := next(clock_cells, None)):
+            self.clock_parser = ClockParser(first_cell)
+        if self.clock_parser is None:
+            return {}
+        return {name: self.clock_parser.parse_cells(cells, rows) for name, cells in time_columns.items()}
 
     def _inspect_marks(self, columns: dict[str, list[str]], rows: np.ndarray) -> None:
         """Record what the cells prove about each mark, and refuse a number that remains ambiguous."""
@@ -85,8 +102,9 @@ class NumberParser:
         """Convert one column. Plain numbers take a fast path."""
         if mark := self.thousands_mark:
             cells = [cell.replace(mark, "") if GROUPED[mark].match(cell) else cell for cell in cells]
+        text = "\0".join(cells).replace(",", ".").replace("_", "?")  # one pass is faster than one per cell
         try:
-            return np.array([float(cell.replace(",", ".").replace("_", "?") or "nan") for cell in cells])
+            return np.array([float(cell or "nan") for cell in text.split("\0")]).reshape(len(cells))
         except ValueError:
             pass
         try:

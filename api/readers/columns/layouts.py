@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from diffmodes.readers.cells import NON_ASCII
 from diffmodes.readers.units import is_unit
 
 MAX_HEADING_LENGTH = 200
+CLOCK_FORMAT = re.compile(r"(?i)(h+:)?m+:s+[.,]?[0sf]*")  # as in "Time (hh:mm:ss)"
 FULL_WIDTH_BRACKETS = str.maketrans("（）［］", "()[]")
 
 
@@ -35,8 +37,10 @@ class Role(StrEnum):
 AXES = (Role.X, Role.Y, Role.Z)
 NUMERIC_ROLES = (Role.FRAME, Role.TIME, *AXES)
 COMPOUND_ROLES = (Role.TRACK, Role.CONDITION, Role.MOVIE, Role.SUBSET)  # several columns can form one id
+ID_ROLES = (*COMPOUND_ROLES, Role.UNIT, Role.VISIBLE)  # text with few distinct values
 
 _ID_SUFFIX = "(id|name|n|no|nr|num|number|idx|index)?"
+_METADATA = "(image)?metadata"  # CellProfiler's prefix
 # For each role, regular expressions in order of priority.
 USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     Role.TRACK: (
@@ -58,15 +62,25 @@ USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     Role.SPOT_ID: ("spotid", "id"),
     Role.UNIT: ("unit",),
     Role.VISIBLE: ("trackvisible|trackvisibility",),
-    Role.CONDITION: (f"condition{_ID_SUFFIX}",),
-    Role.MOVIE: (f"(movie|video|file|sourcefile|fov|fieldofview|cell){_ID_SUFFIX}|filepath|originalimagename",),
+    Role.CONDITION: (f"({_METADATA})?condition{_ID_SUFFIX}",),
+    Role.MOVIE: (
+        f"({_METADATA})?(movie|video|file|sourcefile|fov|fieldofview|cell){_ID_SUFFIX}|filepath|originalimagename",
+    ),
     Role.SUBSET: (
-        "(metadata)?(experiment|exp|replicate|rep|sample|dataset|series|well|site|field|position|roi|nucleus|image"
+        "(experiment|exp|replicate|rep|sample|dataset|series|plate|well|site|field|position|roi|nucleus|image"
         "|stack|recording|acquisition|run|trial|day|date|source|path|group|treatment|genotype|strain|channel)"
-        + _ID_SUFFIX,
+        f"{_ID_SUFFIX}|{_METADATA}.+|(image)?filename.+",
     ),
 }
 UNCERTAIN_TRACK_NAME = "id"  # in a table of localisations it numbers the spots
+
+
+@dataclass(frozen=True)
+class UnitIndicator:
+    """A column that shows the length unit, for a program that writes pixels or nm and does not say which."""
+
+    heading: str
+    min_nanometres: float  # a median from this value up can only be in nm
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,8 @@ class KnownLayout:
     markers : regular expressions, each of which must match some heading.
     columns : for a role, a regular expression for its heading. Several form one compound id.
     units : those that the format defines, for roles whose heading names none.
+    unit_indicator : applies if the headings name no length unit.
+    unlinked_id : the program's track id for a spot in no track.
     suffix : for a file without a header, the extension that identifies it.
     order : for a file without a header, its columns as `columns` would give them.
     """
@@ -87,6 +103,8 @@ class KnownLayout:
     markers: tuple[str, ...] = ()
     columns: dict[Role, tuple[str, ...]] = field(default_factory=dict)
     units: dict[Role, str] = field(default_factory=dict)
+    unit_indicator: UnitIndicator | None = None
+    unlinked_id: int | None = None
     suffix: str = ""
     order: str = ""
 
@@ -102,7 +120,7 @@ KNOWN_LAYOUTS = (
     KnownLayout("Imaris", ("positionx", "parent"), {Role.TRACK: ("parent",)}),
     KnownLayout("MTrackJ table", ("cid", "tid"), {Role.TRACK: ("cid", "tid")}),
     KnownLayout("PALMTracer", ("track", "plane", "centroidx"), {Role.FRAME: ("plane",)}),
-    KnownLayout("DoM", ("trackid", "particleid", "tracklength"), {Role.TRACK: ("trackid",)}),
+    KnownLayout("DoM", ("trackid", "particleid", "tracklength"), {Role.TRACK: ("trackid",)}, unlinked_id=0),
     KnownLayout(
         "pyMINFLUX",
         ("tid", "tim", "x", "efo", "cfr", "dcr", "dwell"),
@@ -143,8 +161,11 @@ KNOWN_LAYOUTS = (
         {Role.X: ("centroid1",), Role.Y: ("centroid2",), Role.Z: ("centroid3",)},
         _SLICES,
     ),
-    KnownLayout("Picasso", ("photons", "lpx"), units={Role.Z: "nm"}),
-    KnownLayout("Manual Tracking", ("trackn", "slicen")),
+    # Picasso writes nm from version 1.0, and pixels before. A spot's width sx is about 1 pixel or 100 nm, and the
+    # localisation error lpx about 0.1 pixel or 10 nm.
+    KnownLayout("Picasso", ("sx", "lpx"), units={Role.Z: "nm"}, unit_indicator=UnitIndicator("sx", 10)),
+    KnownLayout("Picasso", ("photons|lpy", "lpx"), units={Role.Z: "nm"}, unit_indicator=UnitIndicator("lpx", 1)),
+    KnownLayout("Manual Tracking", ("trackn", "slicen|timepoint"), units=_SLICES),
     KnownLayout("MOSAIC", ("trajectory", "m0", "npscore"), units=_SLICES),
     KnownLayout("PALMTracer", suffix=".trc", order="track,frame,x,y"),
     KnownLayout("trxyt", units={Role.X: "µm", Role.Y: "µm"} | _SECONDS, suffix=".trxyt", order="track,x,y,time"),
@@ -180,11 +201,12 @@ def parse_heading(text: str) -> Heading:
     name = text
     unit = ""
     for pattern in patterns:
-        if (parts := re.fullmatch(pattern, text.translate(FULL_WIDTH_BRACKETS))) and is_unit(parts[2]):
+        if (parts := re.fullmatch(pattern, text.translate(FULL_WIDTH_BRACKETS))) and (
+            is_unit(parts[2]) or CLOCK_FORMAT.fullmatch(parts[2])
+        ):
             name, unit = parts.groups()
             break
-    # Bytes that are not UTF-8 arrive as escapes such as \xb0.
-    return Heading(text, re.sub(r"\\x[0-9a-f]{2}|[^a-z0-9]", "", name.lower()), unit.strip())
+    return Heading(text, re.sub(rf"{NON_ASCII.pattern}|[^a-z0-9]", "", name.lower()), unit.strip())
 
 
 def find_columns(headings: Sequence[Heading], pattern: str) -> list[int]:

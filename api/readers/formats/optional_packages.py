@@ -10,6 +10,7 @@ def require_package(name: str, file_kind: str) -> None:
     try:
         importlib.import_module(name)
     except ImportError:
+        command = 'pip install "diffmodes[formats]"'  # cmd.exe accepts no single quotes
         raise UnrecognizedContentError(
-            f"reading {file_kind} needs {name}, from the extra 'formats': pip install 'diffmodes[formats]'"
+            f"reading {file_kind} needs {name}, from the extra 'formats': {command}"
         ) from None

@@ -8,8 +8,8 @@ import numpy as np
 from diffmodes.readers.cells import Ids
 from diffmodes.readers.columns.decimal_marks import NumberParser
 from diffmodes.readers.errors import RowError
+from diffmodes.readers.limits import MAX_POSITIONS
 from diffmodes.readers.position_table import PositionTable
-from diffmodes.readers.tracks import MAX_POSITIONS
 from diffmodes.readers.units import DeclaredUnits
 
 COLUMN_NAMES = ("frame", "x", "y", "z")

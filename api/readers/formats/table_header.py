@@ -1,7 +1,7 @@
 """Find a table's header among its first lines, and with it the separator, the columns and the units."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class TableHeader:
     column_count : cells per row.
     column_map : the roles and units of the columns.
     first_row : index of the first line of data.
+    has_named_axes : whether a heading names x and y.
     notes : what was guessed.
     pixel_size : µm per pixel, if the lines above the header state it.
     dt : seconds per frame, likewise.
@@ -39,6 +40,7 @@ class TableHeader:
     column_count: int
     column_map: ColumnMap
     first_row: int
+    has_named_axes: bool = False
     notes: list[str] = field(default_factory=list)
     pixel_size: float | None = None
     dt: float | None = None
@@ -69,12 +71,18 @@ def find_header(lines: list[str], columns: str | None, suffix: str) -> TableHead
             break
     if candidates:
         index, separator = min(candidates, key=lambda candidate: SEPARATORS.index(candidate[1]))
-        return _read_header(lines, index, separator, columns)
+        return replace(_read_header(lines, index, separator, columns), has_named_axes=True)
     if number_lines:
         return _infer_header(lines, *number_lines[0], columns, suffix)
     raise UnrecognizedContentError(
         f"found no table with a frame, x and y in its first {MAX_HEADER_LINES} lines (1D tracks cannot be analysed)"
     )
+
+
+def has_number_rows(lines: list[str]) -> bool:
+    """Return whether the first lines of a file hold more rows of numbers than a preamble does."""
+    rows = (split_cells(line, separator) for line in lines[:MAX_HEADER_LINES] for separator in SEPARATORS)
+    return sum(map(_is_mostly_numbers, rows)) > MAX_PREAMBLE_NUMBER_LINES
 
 
 def _split_headings(line: str, separator: str) -> list[str]:
@@ -116,11 +124,13 @@ def _read_header(lines: list[str], index: int, separator: str, columns: str | No
     headings = _split_headings(lines[index], separator)
     try:
         column_map = map_columns(headings, columns)
+    except UnrecognizedContentError as error:
+        raise UnrecognizedContentError(f"line {index + 1}: {error}") from None
     except InputError as error:
         raise RowError(index, str(error)) from None
     header = TableHeader(separator, len(headings), column_map, first_row=index + 1)
     _read_calibration_rows(lines[:index], header)
-    used_columns = [*column_map.numeric_columns, *column_map.id_columns]
+    used_columns = column_map.used_columns
     for line in lines[index + 1 :]:
         cells = dict(enumerate(split_cells(line, separator)))
         if any(is_number(cells.get(column, "")) for column in used_columns) and not is_comment(line):
@@ -179,8 +189,8 @@ def _infer_header(lines: list[str], index: int, separator: str, columns: str | N
     for earlier in preceding:
         cells = split_cells(lines[earlier], separator)
         if len(cells) == column_count and any(map(is_number, cells)):
-            return TableHeader(separator, column_count, column_map, earlier, notes)
-    return TableHeader(separator, column_count, column_map, index, notes)
+            return TableHeader(separator, column_count, column_map, earlier, notes=notes)
+    return TableHeader(separator, column_count, column_map, index, notes=notes)
 
 
 def _guess_columns(rows: list[list[str]]) -> str | None:

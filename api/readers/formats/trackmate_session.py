@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from diffmodes.readers.cells import Ids
+from diffmodes.readers.cells import Ids, convert_spot_ids
 from diffmodes.readers.errors import RowError
 from diffmodes.readers.formats.branches import split_into_branches
 from diffmodes.readers.formats.xml_elements import Element, ElementPoints
@@ -36,8 +36,8 @@ def read_trackmate_session(root: Element, elements: Iterator[Element], source: P
         time=np.array(session.times),
         track=Ids(session.track_names, track_codes),
         branch=branch,
-        spot_id=Ids(list(session.index_by_spot_id), np.arange(len(table))),
-        units=session.units,
+        spot_id=convert_spot_ids(list(session.index_by_spot_id)),
+        units=replace(session.units, max_jump=session.find_max_jump()),
     )
     return table[is_kept]
 
@@ -53,6 +53,9 @@ class _Session:
         self.edges = array("q")  # triples of track index, source spot index and target spot index
         self.kept_track_names: set[str] | None = None
         self.units = DeclaredUnits()
+        self.tracker_name = ""
+        self.linking_distance: float | None = None
+        self.gap_closing_distance: float | None = None
 
     def add_element(self, element: Element) -> None:
         """Record one element."""
@@ -76,6 +79,19 @@ class _Session:
                 image_pixel = element.get_positive_number("pixelwidth") if has_image else None
                 interval = element.get_positive_number("timeinterval")
                 self.units = replace(self.units, interval=interval, image_pixel=image_pixel)
+            case "trackersettings" | "linking":
+                self.tracker_name = element.attributes.get("tracker_name", self.tracker_name)
+                self.linking_distance = element.get_positive_number("linking_max_distance")
+            case "gapclosing" if element.attributes.get("allow_gap_closing") == "true":
+                self.gap_closing_distance = element.get_positive_number("gap_closing_max_distance")
+
+    def find_max_jump(self) -> float | None:
+        """Return the longest step that the tracker could have made between successive frames."""
+        # A Kalman tracker searches around a predicted position, so its radius does not bound the step.
+        if self.linking_distance is None or "KALMAN" in self.tracker_name:
+            return None
+        # Gap closing also joins segments in successive frames.
+        return max(self.linking_distance, self.gap_closing_distance or 0)
 
     def _add_spot(self, element: Element) -> None:
         """Record a spot's id, position and time."""

@@ -2,14 +2,13 @@
 
 Each row of `tracksCoordAmpCG` is one segment, with eight numbers per frame (x, y, z, amplitude and their
 errors), or NaN where it does not exist. The first column of `seqOfEvents` holds the frames at which
-segments start and end.
+segments start and end. By default (`isoCoord`), u-track3D scales z to the pixels of x and y.
 """
 
 import numpy as np
 
 from diffmodes.readers.cells import Ids
 from diffmodes.readers.position_table import PositionTable
-from diffmodes.readers.units import DeclaredUnits
 
 FIELDS = ("tracksCoordAmpCG", "seqOfEvents")
 VALUES_PER_FRAME = 8
@@ -28,5 +27,4 @@ def convert_tracks(structs: np.ndarray) -> PositionTable:
         parts.append(np.column_stack([np.full(len(frame), index), branch, frame, xyz[branch, frame_offset]]))
     track_index, branch, frame, x, y, z = np.concatenate(parts).T
     track = Ids(np.arange(1, len(structs) + 1), track_index.astype(int))
-    units = DeclaredUnits(z_unit="slice")
-    return PositionTable(np.arange(len(x)), x, y, z, frame, track=track, branch=branch.astype(int), units=units)
+    return PositionTable(np.arange(len(x)), x, y, z, frame, track=track, branch=branch.astype(int))

@@ -10,10 +10,10 @@ import numpy as np
 
 from diffmodes.readers.cells import parse_number
 from diffmodes.readers.errors import RowError
-from diffmodes.readers.formats.text_lines import BLOCK_SIZE, MAX_BYTES
+from diffmodes.readers.limits import BLOCK_SIZE, check_file_size
 from diffmodes.readers.position_table import PositionTable
-from diffmodes.readers.tracks import MAX_POSITIONS
 
+POSITION_TAGS = (b"<detection ", b"<Spot ")
 MAX_DEPTH = 100  # of nested elements
 MAX_TAG_BYTES = 8 * BLOCK_SIZE
 
@@ -56,17 +56,19 @@ class ElementPoints:
     """Positions in the named attributes of successive elements. z may be absent."""
 
     def __init__(self, frame: str, x: str, y: str, z: str) -> None:
-        self._required_names = (frame, x, y)
-        self._z_name = z
+        self._names = (frame, x, y, z)
         self._values = array("d")
         self._rows = array("q")
 
     def append(self, element: Element) -> None:
         """Add the position in `element`."""
-        if len(self._rows) >= MAX_POSITIONS:
-            raise RowError(element.row, f"there are over {MAX_POSITIONS:,} positions, which is the limit")
-        self._values.extend(map(element.get_number, self._required_names))
-        self._values.append(element.get_number(self._z_name, is_required=False))
+        frame, x, y, z = self._names
+        texts = element.attributes
+        try:  # the fast path, for plain numbers
+            values = [float(texts[frame]), float(texts[x]), float(texts[y]), float(texts[z])]
+        except KeyError, ValueError:
+            values = [element.get_number(name, is_required=name != z) for name in self._names]
+        self._values.fromlist(values)
         self._rows.append(element.row)
 
     def build_table(self) -> PositionTable:
@@ -77,6 +79,7 @@ class ElementPoints:
 
 def iterate_elements(file: IO[bytes]) -> Iterator[Element]:
     """Yield the start tags of an XML file. Raise RowError if it is damaged, over a limit, or declares entities."""
+    check_file_size(file, POSITION_TAGS)
     parser = expat.ParserCreate()
     pending: list[Element] = []
     depth = 0
@@ -112,8 +115,7 @@ def iterate_elements(file: IO[bytes]) -> Iterator[Element]:
             raise
         except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
             raise make_error(f"the XML is damaged or cut short ({str(error).split(':')[0]})") from None
-        if file.tell() > MAX_BYTES or file.tell() - parser.CurrentByteIndex > MAX_TAG_BYTES:
-            limits = f"{MAX_BYTES >> 30} GiB in all and {MAX_TAG_BYTES >> 20} MiB for one tag"
-            raise make_error(f"the XML is over the limits of {limits}")
+        if file.tell() - parser.CurrentByteIndex > MAX_TAG_BYTES:
+            raise make_error(f"a tag is over {MAX_TAG_BYTES >> 20} MiB long, which is the limit")
         yield from pending
         pending.clear()

@@ -175,6 +175,8 @@ def fit_grid_to_frames(frame: np.ndarray, time: np.ndarray, tracks: Runs) -> Tim
     if not (time_steps > 0).any():
         return TimeGrid(frame, None)
     rates = time_steps / frame_steps
+    if np.ptp(rates) < MAX_TIME_BIAS * rates.min() / frame_steps.max():  # the usual case, in which no step is irregular
+        return TimeGrid(frame, _round_interval(time_steps.sum() / frame_steps.sum()))
     typical_rate = np.median(rates[rates > 0])
     is_regular = (rates >= 0) & (time_steps < (frame_steps + 1.5) * typical_rate * 1.01)
     interval = time_steps[is_regular].sum() / frame_steps[is_regular].sum()

@@ -1,11 +1,11 @@
-"""What is particular to the XML, MTrackJ, Excel and MATLAB readers."""
+"""What is particular to the XML and MTrackJ readers, and the limits."""
 
-import io
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from track_writers import WRITERS, save_struct_array, simulate_experiment
+from track_writers import WRITERS, simulate_experiment
 
 from diffmodes import InputError
 
@@ -19,6 +19,8 @@ Track 1 FF0000
 Point 1 3 4 1.0 2.0 1.0
 End of MTrackJ Data File
 """
+LAP_SETTINGS = """TRACKER_NAME="SPARSE_LAP_TRACKER"><Linking LINKING_MAX_DISTANCE="500.0"/>
+<GapClosing ALLOW_GAP_CLOSING="{allow}" GAP_CLOSING_MAX_DISTANCE="800.0"/>"""
 ISBI = '<root><TrackContestISBI2012><particle><detection t="0" x="1" y="2"/></particle></TrackContestISBI2012></root>'
 
 
@@ -72,11 +74,28 @@ def test_bad_files_name_the_file_and_the_cause(read_text, text, message):
         read_text(text)
 
 
-@pytest.mark.parametrize(("module", "layout"), [("xml_elements", "ISBI XML"), ("point_list", "MTrack2")])
-def test_too_many_positions_are_refused(read_text, monkeypatch, module, layout):
-    monkeypatch.setattr(f"diffmodes.readers.formats.{module}.MAX_POSITIONS", 4)
-    with pytest.raises(InputError, match="limit"):
-        read_text(WRITERS[layout].write(simulate_experiment(0)))
+@pytest.mark.parametrize("layout", ["plain", "ISBI XML", "TrackMate session XML"])
+def test_too_many_positions_are_refused_before_parsing(read_text, monkeypatch, layout):
+    monkeypatch.setattr("diffmodes.readers.limits.MAX_POSITIONS", 4)
+    with pytest.raises(InputError, match="over 4 positions"):
+        read_text("<Tracks>&damaged;" * ("XML" in layout) + WRITERS[layout].write(simulate_experiment(0, 20)))
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("", None),
+        ('TRACKER_NAME="NEAREST_NEIGHBOR_TRACKER" LINKING_MAX_DISTANCE="500.0">', 0.5),
+        ('TRACKER_NAME="KALMAN_TRACKER" LINKING_MAX_DISTANCE="500.0" KALMAN_SEARCH_RADIUS="200.0">', None),
+        (LAP_SETTINGS.format(allow="false"), 0.5),
+        (LAP_SETTINGS.format(allow="true"), 0.8),
+    ],
+)
+def test_the_search_radius_of_a_session_is_calibrated(read_text, settings, expected):
+    experiment = replace(simulate_experiment(0), length_unit=("nm", 1e-3))
+    element = f"<TrackerSettings {settings or '>'}</TrackerSettings>"
+    text = WRITERS["TrackMate session XML"].write(experiment).replace("</Settings>", element + "</Settings>")
+    assert read_text(text).max_jump == expected
 
 
 @pytest.mark.parametrize(("module", "content"), [("openpyxl", b"PK\3\4"), ("scipy.io", b"MATLAB 5.0 MAT-file")])
@@ -84,32 +103,3 @@ def test_a_missing_package_names_the_extra(read_text, monkeypatch, module, conte
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=r"diffmodes\[formats\]"):
         read_text(content)
-
-
-def test_a_crash_of_the_matlab_parser_is_a_refusal(read_text, monkeypatch):
-    pytest.importorskip("scipy")
-    monkeypatch.setattr("diffmodes.readers.formats.matlab_file.LOADER_SCRIPT", "import os; os._exit(139)")
-    with pytest.raises(InputError, match="damaged MATLAB file"):
-        read_text(b"MATLAB 5.0 MAT-file")
-
-
-def test_each_sheet_of_a_workbook_is_a_movie(read_text):
-    workbook = pytest.importorskip("openpyxl").Workbook()
-    for title, x in (("cell 1", 1.5), ("cell 2", 2.5)):
-        sheet = workbook.create_sheet(title)
-        sheet.append(["frame", "x", "y"])
-        sheet.append([0, x, 3])
-    buffer = io.BytesIO()
-    workbook.save(buffer)
-    movies = read_text(buffer.getvalue(), "a.xlsx")
-    assert {movie.source.file: movie.xyz[0, 0] for movie in movies} == {"a.xlsx: cell 1": 1.5, "a.xlsx: cell 2": 2.5}
-
-
-def test_each_segment_of_a_u_track_compound_track_is_a_branch(read_text):
-    values = np.zeros((2, 3, 8))
-    values[..., 0] = [[1, 2, 3], [np.nan, 7, 8]]
-    events = np.array([[5, 1, 1, np.nan], [6, 1, 2, 1], [7, 2, 1, np.nan], [7, 2, 2, np.nan]])
-    content = save_struct_array("tracksFinal", ("tracksCoordAmpCG", "seqOfEvents"), [(values.reshape(2, -1), events)])
-    tracks = read_text(content)
-    assert (tracks.ids.tolist(), tracks.branch.tolist()) == ([1, 1], [0, 1])
-    assert (tracks.frame.tolist(), tracks.xyz[:, 0].tolist()) == ([5, 6, 7, 6, 7], [1, 2, 3, 7, 8])

@@ -126,3 +126,109 @@ def test_an_infinite_coordinate_is_a_missed_frame(table):
     table["x"][5] = np.inf
     table["z"][7] = -np.inf
     assert np.argwhere(np.isnan(Tracks.from_table(table).xyz)).tolist() == [[5, 0], [7, 2]]
+
+
+@pytest.mark.parametrize("placeholder", [9999, -1, 0, 3.4e38])
+def test_a_placeholder_is_a_missed_frame(table, placeholder):
+    table["x"][[5, 40, 41]] = table["y"][[5, 40, 41]] = placeholder
+    tracks = Tracks.from_table(table)
+    assert np.flatnonzero(np.isnan(tracks.xyz[:, :2]).all(axis=1)).tolist() == [5, 40, 41]
+    assert "placeholder" in tracks.source.notes[0]
+
+
+@pytest.mark.parametrize("origin", [0, 999])
+def test_tracks_that_start_at_one_point_keep_it(table, origin):
+    for axis in "xyz":
+        table[axis] = np.round(table[axis] - np.repeat(table[axis][::30], 30)) + origin
+    assert not np.isnan(Tracks.from_table(table).xyz).any()
+
+
+def test_the_condition_overrides_the_tables(table):
+    assert Tracks.from_table(table, condition="drug").source.condition == "drug"
+
+
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda frame: frame.set_index("frame"),
+        lambda frame: frame.set_index(["track", "frame"]),
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.to_records(index=False),
+        lambda frame: frame.pivot(index="frame", columns="track"),
+        lambda frame: frame.pivot(index="frame", columns="track").reset_index(),
+        lambda frame: frame.pivot(index="frame", columns="track").swaplevel(axis=1),
+        lambda frame: frame.rename(columns=lambda name: ("position" if name in "xyz" else "id", name)),
+        lambda frame: frame.rename(columns=lambda name: (name, "µm" if name in "xyz" else "")),
+    ],
+    ids=range(9),
+)
+def test_the_shapes_of_pandas_give_the_same_tracks(table, reshape):
+    table = {name: np.delete(column, [0, 50]) for name, column in table.items()}
+    tracks = Tracks.from_table(reshape(pytest.importorskip("pandas").DataFrame(table)))
+    assert (tracks.ids.tolist(), tracks.frame.tolist()) == ([0, 1, 2, 3], table["frame"].tolist())
+    assert tracks.xyz[:, 0].tolist() == table["x"].tolist()
+
+
+@pytest.mark.parametrize("is_index", [False, True])
+@pytest.mark.parametrize("start", [None, "2024-05-01 12:00", "2024-05-01 12:00+02:00"])
+def test_timedeltas_and_datetimes_are_seconds(table, start, is_index):
+    pd = pytest.importorskip("pandas")
+    time = pd.to_timedelta(table.pop("frame") * 50, "ms")
+    time = time + pd.Timestamp(start) if start else time
+    tracks = Tracks.from_table(pd.DataFrame(table, index=time) if is_index else pd.DataFrame(table | {"time": time}))
+    assert (tracks.calibration.dt, tracks.calibration.time_unit) == (0.05, "s")
+    assert tracks.frame.tolist() == list(range(30)) * 4
+
+
+def test_masked_cells_are_missing(table):
+    table["x"] = np.ma.masked_where(np.arange(120) == 3, table["x"])
+    table["track"] = np.ma.masked_where(np.arange(120) == 9, table["track"])
+    tracks = Tracks.from_table(table)
+    assert np.argwhere(np.isnan(tracks.xyz)).tolist() == [[3, 0]]
+    assert (tracks.ids.tolist(), tracks.source.skipped) == ([0, 1, 2, 3], {"spots in no track": 1})
+
+
+@pytest.mark.parametrize("indicators", [{"lpx": 0.08, "lpy": 0.08}, {"lpx": 0.004, "sx": 1.1}])
+def test_picassos_nanometres_are_told_from_its_pixels(table, indicators):
+    del table["z"]
+    in_pixels = table | {name: np.full(120, value) for name, value in indicators.items()}
+    in_nanometres = in_pixels | {name: 130 * in_pixels[name] for name in ("x", "y", *indicators)}
+    assert Tracks.from_table(in_nanometres).xyz == approx(Tracks.from_table(in_pixels, pixel_size=0.13).xyz)
+    with pytest.raises(InputError, match="already in nm"):
+        Tracks.from_table(in_nanometres, pixel_size=0.13)
+
+
+@pytest.mark.parametrize(("z_size", "dimension_count"), [(1e-5, 2), (1, 3)])
+def test_a_rounding_residue_in_z_is_2d(table, z_size, dimension_count):
+    table = rename(table | {"z": z_size * table["z"]}, x="x_nm", y="y_nm", z="z_nm")
+    assert Tracks.from_table(table).xyz.shape[1] == dimension_count
+
+
+def test_manual_trackings_z_counts_slices(table):
+    table = {name: np.round(column) for name, column in table.items()}
+    tracks = Tracks.from_table(rename(table, track="Track n°", frame="Timepoint (sec)"))
+    assert tracks.xyz.shape[1] == 2 and "slices" in tracks.source.notes[0]
+
+
+def test_doms_track_0_is_unlinked(table):
+    table = rename(table, track="Track_ID") | {"Particle_ID": table["frame"], "Track_Length": np.full(120, 30)}
+    tracks = Tracks.from_table(table)
+    assert (tracks.ids.tolist(), tracks.source.skipped) == ([1, 2, 3], {"spots in no track": 30})
+
+
+@pytest.mark.parametrize("heading", ["Metadata_Movie", "Image_Metadata_Well", "Metadata_Embryo", "FileName_GFP"])
+def test_cellprofilers_metadata_split_movies_but_not_frames(table, heading):
+    movie = table["track"] // 2
+    image_number = table["frame"] + 30 * movie + 1
+    movies = Tracks.from_table(
+        {
+            "ImageNumber": image_number,
+            "Metadata_T": table["frame"],
+            "Metadata_FileLocation": [f"t{number}.tif" for number in image_number],
+            heading: movie,
+            "Location_Center_X": table["x"],
+            "Location_Center_Y": table["y"],
+            "TrackObjects_Label_50": table["track"] % 2 + 1,
+        }
+    )
+    assert [(movie.source.file, movie.runs.lengths.tolist()) for movie in movies] == [("0", [30, 30]), ("1", [30, 30])]

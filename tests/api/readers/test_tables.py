@@ -32,9 +32,10 @@ def list_points(tracks):
         re.sub(r"\n(0,2|0,4|1,3)", lambda match: "\n" + match[1][1:], PLAIN),  # ids only in each track's first row
         PLAIN.replace("track,frame", "Track n°,Slice n°").encode("latin-1"),
         PLAIN.replace("frame", "t（frames）"),
+        PLAIN.replace("\n", ',5" dish\n'),
         PLAIN + "Total,12,27.25,47.5\n",
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_tables_as_people_save_them(read_text, text):
     assert list_points(read_text(text)) == POINTS
@@ -79,22 +80,58 @@ def test_one_message_names_every_ambiguity_and_its_solution(read_text):
         ("track,frame,x,y\n-1,1,5,6\n-1,2,7,3\n", "only 2 spots in no track; link"),
         ("frame,x1,y1,x2\n0,1,2,3\n", "'x2' is alone"),
         ("frame,x,y\n0,1,\n1,2,\n", "1D"),
+        (PLAIN.replace("1.75", '"1.75'), "line 3: a quotation mark is not closed"),
+        ("time,x,y\n01:02,1,2\n", "line 2: the time is '01:02'"),
         (PLAIN.encode("utf-16"), "UTF-8"),
         (PLAIN + "9" * 3_000_000, "line 7: .* limit"),
         (b"MATLAB 7.3 MAT-file\0", "-v7"),
         (b"\x89HDF\r\n", "CSV"),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_bad_files_name_the_file_and_the_cause(read_text, content, message):
     with pytest.raises(InputError, match=f"tracks.txt: .*{message}"):
         read_text(content)
 
 
-def test_too_many_lines_are_refused(read_text, monkeypatch):
-    monkeypatch.setattr("diffmodes.readers.formats.text_lines.MAX_LINES", 4)
-    with pytest.raises(InputError, match="limit"):
-        read_text(PLAIN)
+def test_a_line_may_have_a_million_characters(read_text):
+    rows = BODY.replace("\n", ",\n").replace(",\n", ',"' + "a" * 900_000 + '"\n', 1)
+    assert list_points(read_text("track,frame,x,y,note\n" + rows)) == POINTS
+
+
+@pytest.mark.parametrize("block_size", [60, 1 << 20])
+def test_line_breaks_in_quoted_cells_keep_rows_and_line_numbers(read_text, monkeypatch, block_size):
+    monkeypatch.setattr("diffmodes.readers.formats.text_lines.BLOCK_SIZE", block_size)
+    text = 'track,frame,"x\n(px)",y,note\n' + BODY.replace("\n", ',"a ""b"",\n\n1,2"\n')
+    assert list_points(read_text(text)) == POINTS
+    with pytest.raises(InputError, match="line 15: x is 'oops'"):
+        read_text(text.replace("11.0", "oops"))
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        "0:00:59.5|0:01:00|0:01:00.5",
+        "00:59,5|01:00,0|01:00,5",
+        "23:59:59.5|1 day, 0:00:00|1 days 00:00:00.500000",
+        "2024-05-01 23:59:59.5|2024-05-02T00:00:00|2024-05-02 00:00:00.500",
+    ],
+)
+@pytest.mark.parametrize("heading", ["time", "Time (hh:mm:ss)", "t (min)"])
+def test_durations_and_dates_are_seconds(read_text, heading, stamps):
+    rows = "".join(f"{stamp};{x};{x * x}\n" for x, stamp in enumerate(stamps.split("|")))
+    tracks = read_text(f"{heading};x;y\n{rows}")
+    assert (tracks.calibration.dt, tracks.xyz[:, 0].tolist()) == (0.5, [0, 1, 2])
+
+
+@pytest.mark.parametrize("index", [0, 3, 7])
+def test_an_empty_time_stamp_is_interpolated(read_text, index):
+    rows = [f"{'' if frame == index else frame / 20},{frame},{frame**2}\n" for frame in range(8)]
+    tracks = read_text("t (s),x,y\n" + "".join(rows))
+    assert tracks.frame.tolist() == tracks.xyz[:, 0].tolist() == list(range(8))
+    assert tracks.calibration.dt == 0.05 and "empty times (1)" in tracks.source.notes[0]
+    with pytest.raises(InputError, match="the time is empty"):
+        read_text("t (s),x,y\n" + "".join(reversed(rows)))
 
 
 @pytest.mark.parametrize(
@@ -148,9 +185,13 @@ def test_units_are_converted_once_and_quoted_as_written(read_text):
 def test_ids_stay_as_written(read_text):
     assert read_text("track,frame,x,y\n01,0,0,0\n1,0,0,0\n1.0,0,0,0\n").ids.tolist() == ["01", "1", "1.0"]
     assert read_text("track,frame,x,y\n-1,0,0,0\n-2,0,0,0\n").ids.tolist() == [-2, -1]
+    assert read_text("track,frame,x,y\nα,0,0,0\nβ,0,0,0\n1,0,0,0\n").ids.tolist() == ["1", "α", "β"]
+    assert read_text("track,frame,x,y\n甲,0,0,0\n").ids.tolist() == ["甲"]
 
 
-@pytest.mark.parametrize("unlinked_id", [b"-1", b"-1.0", b"None", b"", "ø".encode(), b"\xf8"])
+@pytest.mark.parametrize(
+    "unlinked_id", [b"-1", b"-1.0", b"None", b"", "ø".encode(), b"\xf8", b"?", "Ã¸".encode(), "√∏".encode()]
+)
 def test_unlinked_and_filtered_spots_are_counted(read_text, unlinked_id):
     rows = b"0,1,0,1,1\n0,1,1,2,3\n1,0,0,5,5\n%s,0,0,7,7\n%s,0,1,9,9\n" % (unlinked_id, unlinked_id)
     tracks = read_text(b"TRACK_ID,TRACK_VISIBLE,FRAME,POSITION_X,POSITION_Y\n" + rows)
