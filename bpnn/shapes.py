@@ -7,29 +7,14 @@ from numpy.typing import ArrayLike
 
 
 def validate_layer_sizes(sizes: Sequence[int]) -> None:
-    """Raise ValueError unless `sizes` describes a network.
-
-    Parameters
-    ----------
-    sizes : units per layer, from the inputs to the outputs.
-    """
+    """Raise ValueError unless `sizes` describes a network."""
     are_positive_integers = all(isinstance(size, int | np.integer) and size > 0 for size in sizes)
     if len(sizes) < 2 or not are_positive_integers:
         raise ValueError(f"`sizes` must be two or more positive integers, as in Network(20, 5, 3), not {sizes}")
 
 
 def validate_inputs(inputs: ArrayLike, input_count: int) -> np.ndarray:
-    """Return `inputs` as floats, or raise ValueError if its last axis has the wrong length.
-
-    Parameters
-    ----------
-    inputs : (..., input_count) array.
-    input_count : the size of the network's first layer.
-
-    Returns
-    -------
-    (..., input_count) float array.
-    """
+    """Return `inputs` as floats, or raise ValueError if its last axis has the wrong length."""
     inputs = np.asarray(inputs, dtype=float)
     if inputs.shape[-1:] != (input_count,):
         raise ValueError(f"`inputs` must have shape (examples, {input_count}), not {inputs.shape}")
@@ -41,17 +26,7 @@ def validate_examples(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return `inputs` and `targets` with one row per example, or raise ValueError.
 
-    Parameters
-    ----------
-    inputs : (examples, input_count) array, or (input_count,) for one example.
-    targets : (examples, output_count) or (examples,) array, or (output_count,) for one example.
-        With several outputs, flat targets are class indices, and are one-hot encoded.
-    input_count, output_count : the sizes of the network's first and last layers.
-
-    Returns
-    -------
-    inputs : (examples, input_count) float array.
-    targets : (examples, output_count) float array.
+    Flat `targets` are the values of a single output, one example, or class indices, which are one-hot encoded.
     """
     inputs = validate_inputs(inputs, input_count)
     if inputs.ndim == 1:

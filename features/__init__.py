@@ -1,4 +1,4 @@
-"""Positions in, numbers out: the MSD, Wagner's nine features, network inputs, and motion fits."""
+"""Positions in, numbers out: the MSD (displacement.py), Wagner's nine features, and the papers' MSD fits."""
 
 from diffmodes.features.displacement import compute_normalised_msd, msd
 from diffmodes.features.wagner import FEATURE_NAMES, wagner_features

@@ -12,16 +12,7 @@ TRACK_ANGLE_SPACING = 16.0  # more than 4π, so that the tracks' angles stay apa
 
 
 def compute_diameter(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the exact largest distance between two positions of each track.
-
-    Parameters
-    ----------
-    x, y : (tracks, N) arrays, in any length unit.
-
-    Returns
-    -------
-    (tracks,) array, in that unit.
-    """
+    """Return the exact largest distance between two positions of each track, from (tracks, N) coordinates."""
     if x.shape[1] <= MAX_DIRECT_POSITIONS:
         return _compare_all_pairs(x.T.copy(), y.T.copy())
 
@@ -38,17 +29,7 @@ def compute_diameter(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def compute_run_diameters(xy: np.ndarray, runs: Runs) -> np.ndarray:
-    """Return `compute_diameter` for tracks of unequal length.
-
-    Parameters
-    ----------
-    xy : (positions, 2) array, in any length unit.
-    runs : the rows of each track.
-
-    Returns
-    -------
-    (runs,) array, in that unit.
-    """
+    """Return `compute_diameter` for tracks of unequal length."""
     diameters = np.empty(len(runs))
     for indices in batch_by_size(runs.lengths):
         # A shorter track is padded with copies of its last position, which leaves its diameter unchanged.

@@ -71,16 +71,7 @@ def sum_squared_displacements(tracks: np.ndarray, lags: Sequence[int] | np.ndarr
     """Return the numerator and the denominator of the MSD at each lag k (Dosset Eq 6).
 
     MSD(k) = Σ_i |x_(i+k) - x_i|² / number of pairs. Without missed frames there are N - k pairs.
-
-    Parameters
-    ----------
-    tracks : (tracks, N, dims) array, NaN in missed frames.
-    lags : (lags,) integers, in frames.
-
-    Returns
-    -------
-    sums : (tracks, lags) array, in length².
-    pair_counts : (tracks, lags) array.
+    `tracks` has the shape (tracks, N, dims), with NaN in missed frames. Both results have the shape (tracks, lags).
     """
     positions = tracks.T.copy()  # (dims, N, tracks): NumPy is fastest along a long last axis
     is_observed = ~np.isnan(positions).any(axis=0)
@@ -105,18 +96,7 @@ def sum_squared_displacements(tracks: np.ndarray, lags: Sequence[int] | np.ndarr
 
 
 def compute_pair_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return `sum_squared_displacements` at the lags 0..lag_count - 1, by the faster of two algorithms.
-
-    Parameters
-    ----------
-    tracks : (tracks, N, dims) array, NaN in missed frames.
-    lag_count : at most N.
-
-    Returns
-    -------
-    sums : (tracks, lag_count) array, in length².
-    pair_counts : (tracks, lag_count) array.
-    """
+    """Return `sum_squared_displacements` at the lags 0..lag_count - 1 < N, by the faster of two algorithms."""
     if lag_count <= MAX_DIRECT_LAGS:
         return sum_squared_displacements(tracks, range(lag_count))
     return correlate_by_fft(tracks, lag_count)
@@ -125,15 +105,7 @@ def compute_pair_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, n
 def compute_strided_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return Σ_j |x_((j+1)k) - x_(jk)|² over the non-overlapping pairs of each lag k (Wagner Eq 1).
 
-    Parameters
-    ----------
-    tracks : (tracks, N, dims) array, NaN in missed frames.
-    lag_count : the lags are 0..lag_count - 1. At most N.
-
-    Returns
-    -------
-    sums : (tracks, lag_count) array, in length². Lag 0 has no pairs.
-    pair_counts : (tracks, lag_count) array.
+    Like `compute_pair_sums`, it returns the sums and the pair counts, each of shape (tracks, lag_count).
     """
     sums = np.zeros((len(tracks), lag_count))
     pair_counts = np.zeros((len(tracks), lag_count))

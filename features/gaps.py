@@ -28,35 +28,14 @@ class InterpolatedTracks(NamedTuple):
 
 
 def split_at_gaps(frame: np.ndarray, tracks: Runs) -> Runs:
-    """Split tracks at every gap of more than MAX_INTERPOLATED_GAP missed frames.
-
-    Parameters
-    ----------
-    frame : (positions,) integer array, increasing within each track.
-    tracks : the rows of each track.
-
-    Returns
-    -------
-    The rows of each stretch.
-    """
+    """Split tracks at every gap of more than MAX_INTERPOLATED_GAP missed frames."""
     is_start = np.diff(frame, prepend=frame[:1]) > MAX_INTERPOLATED_GAP + 1
     is_start[tracks.starts] = True
     return Runs.from_starts(is_start)
 
 
 def interpolate_gaps(frame: np.ndarray, xyz: np.ndarray, stretches: Runs) -> InterpolatedTracks:
-    """Fill the missed frames of each stretch by linear interpolation.
-
-    Parameters
-    ----------
-    frame : (positions,) integer array.
-    xyz : (positions, dims) array, in any length unit.
-    stretches : from `split_at_gaps`.
-
-    Returns
-    -------
-    The stretches with one row per frame.
-    """
+    """Fill the missed frames of each stretch by linear interpolation."""
     span = np.diff(frame, prepend=frame[:1])
     span[stretches.starts] = 1
     observed_rows = np.cumsum(span) - 1

@@ -2,7 +2,7 @@
 
 Time is in frames, so D is in length² per frame. Every fit takes `curves` and `weights`, both
 (tracks, lags) arrays from lag 0. A lag's weight is its pair count, or 0 to exclude it. As in the
-papers, only the power law is weighted by the count.
+papers, only the power law is weighted by the count. Every parameter is a (tracks,) array.
 """
 
 from dataclasses import dataclass
@@ -33,62 +33,23 @@ class ConfinedFit:
 
 
 def divide_or_default(numerator: ArrayLike, denominator: ArrayLike, default: ArrayLike = 0.0) -> np.ndarray:
-    """Divide elementwise, without warnings.
-
-    Parameters
-    ----------
-    numerator, denominator, default : arrays that broadcast together.
-
-    Returns
-    -------
-    numerator / denominator where the denominator is positive, and `default` elsewhere.
-    """
+    """Return numerator / denominator where the denominator is positive, and `default` elsewhere, without warnings."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(np.greater(denominator, 0), np.divide(numerator, denominator), default)
 
 
 def predict_power_law(lags: np.ndarray, K: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """Return MSD = 4 K t^α (Wagner Eq 3).
-
-    Parameters
-    ----------
-    lags : (lags,) array, in frames.
-    K, alpha : (tracks,) arrays; K is in length² per frame^α.
-
-    Returns
-    -------
-    (tracks, lags) array, in length².
-    """
+    """Return MSD = 4 K t^α (Wagner Eq 3)."""
     return 4 * K[:, None] * lags ** alpha[:, None]
 
 
 def predict_directed(lags: np.ndarray, D: np.ndarray, speed: np.ndarray) -> np.ndarray:
-    """Return MSD = 4 D t + (v t)² (Wagner Eq 4). At speed 0 it is normal diffusion (Wagner Eq 2).
-
-    Parameters
-    ----------
-    lags : (lags,) array, in frames.
-    D, speed : (tracks,) arrays, in length² and length per frame.
-
-    Returns
-    -------
-    (tracks, lags) array, in length².
-    """
+    """Return MSD = 4 D t + (v t)² (Wagner Eq 4). At speed 0 it is normal diffusion (Wagner Eq 2)."""
     return 4 * D[:, None] * lags + (speed[:, None] * lags) ** 2
 
 
 def predict_confined(lags: np.ndarray, D: np.ndarray, radius: np.ndarray) -> np.ndarray:
-    """Return MSD = r² [1 - exp(-4 D t / r²)] (Wagner Eq 5 with A1 = A2 = 1).
-
-    Parameters
-    ----------
-    lags : (lags,) array, in frames.
-    D, radius : (tracks,) arrays, in length² per frame and length.
-
-    Returns
-    -------
-    (tracks, lags) array, in length².
-    """
+    """Return MSD = r² [1 - exp(-4 D t / r²)] (Wagner Eq 5 with A1 = A2 = 1)."""
     plateau = radius**2
     rate = divide_or_default(4 * D, plateau)
     return plateau[:, None] * -np.expm1(-rate[:, None] * lags)
@@ -97,30 +58,14 @@ def predict_confined(lags: np.ndarray, D: np.ndarray, radius: np.ndarray) -> np.
 def compute_fit_weights(pair_counts: np.ndarray, frame_counts: np.ndarray) -> np.ndarray:
     """Select the lags up to a third of each track's duration, as Wagner does, but at least four.
 
-    Parameters
-    ----------
-    pair_counts : (tracks, lags) array from lag 0.
-    frame_counts : (tracks,) array, the frames from each track's first position to its last, inclusive.
-
-    Returns
-    -------
-    (tracks, lags) array: the pair count of a selected lag, otherwise 0.
+    Returns the pair count of a selected lag, and otherwise 0. `frame_counts` includes each track's missed frames.
     """
     in_first_third = _get_lags(pair_counts) <= frame_counts[:, None] / 3
     return pair_counts * (in_first_third | _select_short_lags(pair_counts))
 
 
 def fit_normal(curves: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Fit MSD = 4 D t (Wagner Eq 2) through the origin and the first four lags.
-
-    Parameters
-    ----------
-    curves, weights : (tracks, lags) arrays from lag 0; `curves` is in length².
-
-    Returns
-    -------
-    (tracks,) array: D in length² per frame, NaN without any lag.
-    """
+    """Return D of MSD = 4 D t (Wagner Eq 2), through the origin and the first four lags; NaN without any lag."""
     lags = _get_lags(curves)
     is_short = _select_short_lags(weights).astype(float)
     return divide_or_default((is_short * curves) @ lags, 4 * is_short @ lags**2, np.nan)
@@ -130,14 +75,6 @@ def fit_d_1_4(curves: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return Dosset's apparent D: a quarter of the slope over the first four lags, with a free intercept.
 
     A single lag has no slope, so the line then passes through the origin.
-
-    Parameters
-    ----------
-    curves, weights : (tracks, lags) arrays from lag 0; `curves` is in length².
-
-    Returns
-    -------
-    (tracks,) array, in length² per frame. Never negative.
     """
     is_short = _select_short_lags(weights).astype(float)
     _, slope = _fit_line(_get_lags(curves), curves, is_short)
@@ -148,17 +85,7 @@ def fit_d_1_4(curves: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def fit_power_law(curves: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit MSD = 4 K t^α (Wagner Eq 3) as a line on logarithmic axes.
-
-    Parameters
-    ----------
-    curves, weights : (tracks, lags) arrays from lag 0; `curves` is in length².
-
-    Returns
-    -------
-    K : (tracks,) array, in length² per frame^α.
-    alpha : (tracks,) array. Never negative.
-    """
+    """Return K and α >= 0 of MSD = 4 K t^α (Wagner Eq 3), fitted as a line on logarithmic axes."""
     is_positive = curves[:, 1:] > 0
     weights = weights[:, 1:] * is_positive
     log_lags = np.log(_get_lags(curves)[1:])
@@ -168,17 +95,7 @@ def fit_power_law(curves: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, 
 
 
 def fit_directed(curves: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit MSD = 4 D t + (v t)² (Wagner Eq 4).
-
-    Parameters
-    ----------
-    curves, weights : (tracks, lags) arrays from lag 0; `curves` is in length².
-
-    Returns
-    -------
-    D : (tracks,) array, in length² per frame. Never negative.
-    speed : (tracks,) array, in length per frame.
-    """
+    """Return D >= 0 and the speed v of MSD = 4 D t + (v t)² (Wagner Eq 4)."""
     lags = _get_lags(curves)
     is_used = np.sign(weights)
     # The normal equations for the coefficients of t and t², solved by Cramer's rule.
@@ -198,15 +115,7 @@ def fit_confined(curves: np.ndarray, weights: np.ndarray, shaped: bool = False) 
 
     Dosset's L²/3 [1 - exp(-12 D t / L²)] is the same curve with L = √3 r and A1 = A2 = 1. For a fixed
     relaxation time r² / 4 A2 D the model is linear, so it is solved on a grid of such times.
-
-    Parameters
-    ----------
-    curves, weights : (tracks, lags) arrays from lag 0; `curves` is in length².
-    shaped : fit A1 and A2 too; otherwise both are 1. Only the product A2 D is identifiable, so D is then D_1-4.
-
-    Returns
-    -------
-    The parameters of each track.
+    A1 and A2 are 1 unless `shaped`. Only the product A2 D is identifiable, so D is then D_1-4.
     """
     lags = _get_lags(curves)
     is_used = np.sign(weights) * (lags > 0)
@@ -240,16 +149,7 @@ def fit_confined(curves: np.ndarray, weights: np.ndarray, shaped: bool = False) 
 
 
 def compute_r_squared(curves: np.ndarray, weights: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """Return the coefficient of determination: the fraction of each curve's variance that the fit explains.
-
-    Parameters
-    ----------
-    curves, weights, fitted : (tracks, lags) arrays from lag 0.
-
-    Returns
-    -------
-    (tracks,) array, at most 1 and possibly negative. NaN for a constant curve.
-    """
+    """Return the coefficient of determination: the fraction of each curve's variance that the fit explains."""
     is_used = ((weights > 0) & (_get_lags(curves) > 0)).astype(float)
     mean = divide_or_default(np.vecdot(is_used, curves), is_used.sum(axis=1))
     residual_sum = np.vecdot(is_used, (curves - fitted) ** 2)

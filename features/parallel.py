@@ -17,15 +17,7 @@ def map_in_threads[Item, Value](
 ) -> Iterator[Value]:
     """Yield `function(item)` for each item, in order, so that the result does not depend on `worker_count`.
 
-    Parameters
-    ----------
-    function : must not write to anything that another call reads.
-    items : the batches.
-    worker_count : the number of threads.
-
-    Yields
-    ------
-    One value per item.
+    `function` must not write to anything that another call reads.
     """
     items = list(items)
     if min(worker_count, len(items)) <= 1:

@@ -3,6 +3,8 @@
 They differ from the `msd_` columns (msd_fits.py): the MSD uses non-overlapping pairs, every fit is weighted by the
 number of pairs, and the line of normal diffusion has an intercept and runs over a third of the segment. The plugin
 minimises by a simplex search; here each fit is solved directly, under the same sign constraints.
+
+Each fit takes the (N, 2) positions of one segment, which it treats as having no gaps, and the time per frame.
 """
 
 from dataclasses import dataclass
@@ -47,13 +49,7 @@ class _Curve:
 
 
 def fit_plugin_normal(xy: np.ndarray, dt: float) -> PluginFit:
-    """Fit MSD = 4 D t + intercept (Wagner Eq 2) over the lags 1..N/3, with D >= 0.
-
-    Parameters
-    ----------
-    xy : (N, 2) array of one segment, N >= 9, in any length unit. The plugin treats it as having no gaps.
-    dt : the time per frame.
-    """
+    """Fit MSD = 4 D t + intercept (Wagner Eq 2) over the lags 1..N/3, with D >= 0."""
     curve = _compute_curve(xy, dt, len(xy) // 3)
     intercept, slope = _fit_rising_line(curve.t, curve.msd, curve.pair_counts)
     goodness = _compute_goodness(curve.msd, intercept + slope * curve.t, curve.pair_counts, parameter_count=2)
@@ -61,12 +57,7 @@ def fit_plugin_normal(xy: np.ndarray, dt: float) -> PluginFit:
 
 
 def fit_plugin_anomalous(xy: np.ndarray, dt: float) -> PluginFit:
-    """Fit MSD = 4 D t^α (Wagner Eq 3) as a line on logarithmic axes over the lags 1..N/3, with α >= 0.
-
-    Parameters
-    ----------
-    xy, dt : as in `fit_plugin_normal`.
-    """
+    """Fit MSD = 4 D t^α (Wagner Eq 3) as a line on logarithmic axes over the lags 1..N/3, with α >= 0."""
     curve = _compute_curve(xy, dt, len(xy) // 3)
     if not np.all(curve.msd > 0):
         return PluginFit(np.nan, np.nan)
@@ -78,12 +69,7 @@ def fit_plugin_anomalous(xy: np.ndarray, dt: float) -> PluginFit:
 
 
 def fit_plugin_directed(xy: np.ndarray, dt: float) -> PluginFit:
-    """Fit MSD = 4 D t + (v t)² (Wagner Eq 4) over the lags 1..N/3 - 1, with D >= 0.
-
-    Parameters
-    ----------
-    xy, dt : as in `fit_plugin_normal`.
-    """
+    """Fit MSD = 4 D t + (v t)² (Wagner Eq 4) over the lags 1..N/3 - 1, with D >= 0."""
     curve = _compute_curve(xy, dt, len(xy) // 3 - 1)
     basis = np.column_stack([4 * curve.t, curve.t**2])
     # With two non-negative coefficients, the optimum is the best feasible fit of both terms, or of one alone.
@@ -100,10 +86,6 @@ def fit_plugin_confined(xy: np.ndarray, dt: float) -> PluginFit:
 
     Only the product A2 D is identifiable. D is the plugin's starting value, from a line through the lags 1..3. The
     plugin's search then moves D and A2 arbitrarily, so its values of these two are not reproduced.
-
-    Parameters
-    ----------
-    xy, dt : as in `fit_plugin_normal`.
     """
     curve = _compute_curve(xy, dt, len(xy) // 3 - 1)
     # For a fixed relaxation time r² / 4 A2 D, the model is a line in -exp(-t / time).

@@ -126,14 +126,7 @@ class Runs:
 def batch_by_size(sizes: np.ndarray, cell_count: int = 60_000) -> Iterator[np.ndarray]:
     """Partition items into batches of similar size, so that padding to the largest adds at most a quarter.
 
-    Parameters
-    ----------
-    sizes : (items,) integer array.
-    cell_count : the approximate size of a padded batch. The default fits the CPU cache.
-
-    Yields
-    ------
-    (batch size,) array of item indices.
+    Yields the indices of each batch, which has about `cell_count` cells when padded. The default fits the CPU cache.
     """
     order = np.argsort(sizes, kind="stable")
     log_sizes = np.log(np.maximum(sizes[order], 8))

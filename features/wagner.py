@@ -1,7 +1,7 @@
 """Wagner's nine features, as the authors' TraJ library computes them.
 
-A track has N positions x_i and n = N - 1 steps s_i. Where a formula would give 0/0 because the
-particle does not move, the feature has a finite default, so that no NaN reaches a forest.
+A track has N positions x_i and n = N - 1 steps s_i. Each feature is one dimensionless number per track. Where a formula
+would give 0/0 because the particle does not move, the feature has a finite default, so that no NaN reaches a forest.
 """
 
 import numpy as np
@@ -53,16 +53,7 @@ class TrackGeometry:
 
 
 def compute_gyration_tensor(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean products of the centred coordinates (Wagner Eq 13).
-
-    Parameters
-    ----------
-    x, y : (tracks, N) arrays, relative to each track's mean.
-
-    Returns
-    -------
-    T_xx, T_yy, T_xy : (tracks,) arrays, in length².
-    """
+    """Return T_xx, T_yy and T_xy, the mean products of the centred (tracks, N) coordinates (Wagner Eq 13)."""
     position_count = x.shape[1]
     return np.vecdot(x, x) / position_count, np.vecdot(y, y) / position_count, np.vecdot(x, y) / position_count
 
@@ -71,14 +62,6 @@ def compute_alpha(tracks: TrackGeometry) -> np.ndarray:
     """Return the exponent of MSD ∝ t^α over the lags 1..N/3 (Wagner Eq 3).
 
     It is 1 for free diffusion, more for directed motion and less for confined motion.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     lags = slice(0, tracks.position_count // 3 + 1)
     _, alpha = fit_power_law(tracks.msd[:, lags], tracks.pair_counts[:, lags])
@@ -89,14 +72,6 @@ def compute_asymmetry(tracks: TrackGeometry) -> np.ndarray:
     """Return the asymmetry of the gyration tensor's eigenvalues (Wagner Eq 12).
 
     A = -ln(1 - (λ1 - λ2)² / 2(λ1 + λ2)²): 0 for a circular distribution, ln 2 for a line.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     xx, yy, xy = tracks.gyration_tensor
     squared_difference = (xx - yy) ** 2 + 4 * xy**2  # (λ1 - λ2)²
@@ -108,14 +83,6 @@ def compute_efficiency(tracks: TrackGeometry) -> np.ndarray:
     """Return the squared net displacement over the sum of squared steps (Wagner Eq 14).
 
     E = |x_last - x_first|² / (N Σ |s_i|²): near 1 for a straight line.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     step_count = tracks.position_count - 1
     return divide_or_default(tracks.net_displacement**2, tracks.position_count * step_count * tracks.msd[:, 1])
@@ -126,14 +93,6 @@ def compute_fractal_dimension(tracks: TrackGeometry) -> np.ndarray:
 
     D_f = ln n / (ln n + ln(d / Σ |s_i|)), with the diameter d: 1 for a line, about 2 for free
     diffusion, 3 when confined.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     log_step_count = np.log(tracks.position_count - 1)
     relative_diameter = divide_or_default(tracks.diameter, tracks.path_length, 1 / tracks.position_count)
@@ -146,14 +105,6 @@ def compute_gaussianity(tracks: TrackGeometry) -> np.ndarray:
 
     g = 2 mean(s_x⁴ + s_y⁴) / 3 MSD(1)² - 1: 0 for Gaussian steps. It is not invariant under
     rotation: a line gives -1/3 along x and -2/3 on the diagonal.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     sum_x = np.vecdot(tracks.squared_steps_x, tracks.squared_steps_x)
     sum_y = np.vecdot(tracks.squared_steps_y, tracks.squared_steps_y)
@@ -165,14 +116,7 @@ def compute_kurtosis(tracks: TrackGeometry) -> np.ndarray:
     """Return the kurtosis of the positions along the track's major axis (Wagner Eq 18).
 
     K = mean(p⁴) / sd(p)⁴, where p is the projection on the gyration tensor's dominant eigenvector.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
+    As in TraJ, the mean divides by N, and the variance by N - 1.
     """
     xx, yy, xy = tracks.gyration_tensor
     axis_angle = np.arctan2(2 * xy, xx - yy)[:, None] / 2
@@ -186,14 +130,6 @@ def compute_msd_ratio(tracks: TrackGeometry) -> np.ndarray:
     """Return MSD(1)/MSD(5) - 1/5 (Wagner Eq 19).
 
     It is 0 for free diffusion, positive for restricted motion and negative for directed motion.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     return divide_or_default(tracks.msd[:, 1], tracks.msd[:, 5], 1) - 1 / 5
 
@@ -202,14 +138,6 @@ def compute_straightness(tracks: TrackGeometry) -> np.ndarray:
     """Return net displacement over path length (Wagner Eq 20).
 
     S = |x_last - x_first| / Σ |s_i|: 1 for a straight line, near 0 when confined.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     return divide_or_default(tracks.net_displacement, tracks.path_length)
 
@@ -219,14 +147,6 @@ def compute_trappedness(tracks: TrackGeometry) -> np.ndarray:
 
     P = 1 - exp(0.2048 - 2.5117 D N / (d/2)²), with D = [MSD(2) - MSD(1)] / 4. Saxton's formula is
     in base 10; this follows TraJ, which uses base e.
-
-    Parameters
-    ----------
-    tracks : a batch of tracks.
-
-    Returns
-    -------
-    (tracks,) array, dimensionless.
     """
     D = np.maximum(tracks.msd[:, 2] - tracks.msd[:, 1], 0) / 4
     scaled_time = divide_or_default(D * tracks.position_count, (tracks.diameter / 2) ** 2)
@@ -266,17 +186,7 @@ def wagner_features(xy: ArrayLike) -> np.ndarray:
 
 
 def compute_run_features(xy: np.ndarray, runs: Runs) -> np.ndarray:
-    """Return `wagner_features` for tracks of unequal length.
-
-    Parameters
-    ----------
-    xy : (positions, 2) array, without gaps.
-    runs : the rows of each track.
-
-    Returns
-    -------
-    (runs, 9) array, NaN for a track of fewer than MIN_POSITIONS positions.
-    """
+    """Return `wagner_features` for tracks of unequal length; NaN for one of fewer than MIN_POSITIONS positions."""
     table = np.full((len(runs), len(FEATURES)), np.nan)
     _require_finite(xy)
     diameters = compute_run_diameters(xy, runs)  # one call for many lengths is much faster than one for each

@@ -31,6 +31,12 @@ def mark_changes(figure: Figure, changes: Sequence[str]) -> None:
     _prepend_title(figure, "VARIED: " + "; ".join(changes))
 
 
+def mark_size(figure: Figure, context: Context) -> None:
+    """Say above `figure` if the run has smaller samples than the papers'."""
+    if context.size != "full":
+        _prepend_title(figure, f"{context.size.upper()} RUN: add --full for the paper's sample sizes")
+
+
 def _prepend_title(figure: Figure, text: str) -> None:
     """Add `text` above the figure's title, wrapped to the figure's width."""
     lines = textwrap.wrap(text, int(figure.get_figwidth() * CHARACTERS_PER_INCH))

@@ -52,11 +52,7 @@ def list_figures(names: Sequence[str]) -> str:
 def plan_figures(names: Sequence[str], size: Size, overrides: Mapping[str, str]) -> dict[str, Any]:
     """Return each figure's checked `Parameters`, by figure name.
 
-    Parameters
-    ----------
-    names : the figures to draw. If there are none: all, or with `overrides` all that have such a parameter.
-    size : selects the defaults.
-    overrides : each applies to every figure that has a parameter of its name.
+    Without `names`, these are all figures, or with `overrides` all that have such a parameter.
     """
     parameters_by_name = {}
     known_names: dict[str, None] = {}
@@ -79,16 +75,7 @@ def plan_figures(names: Sequence[str], size: Size, overrides: Mapping[str, str])
 def render_figures(
     parameters_by_name: Mapping[str, Any], context: Context, image_format: str, give_verdicts: bool, job_count: int
 ) -> Generator[RenderedFigure]:
-    """Yield each figure as soon as it is finished. The results do not depend on `job_count`.
-
-    Parameters
-    ----------
-    parameters_by_name : from `plan_figures`.
-    context : the run's settings.
-    image_format : "png", "pdf" or "svg".
-    give_verdicts : whether to compare with the papers.
-    job_count : the number of worker processes; 1 uses this process.
-    """
+    """Yield each figure as soon as it is finished. The results do not depend on `job_count`."""
     names = [name for name in dict.fromkeys([*START_ORDER, *FIGURE_MODULES]) if name in parameters_by_name]
     if min(job_count, len(names)) == 1:
         for name in names:

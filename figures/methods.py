@@ -11,25 +11,16 @@ from diffmodes.features.runs import Runs
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset.other_methods import classify_with_shipped_model
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    BLUE,
-    GREY,
-    MARKERS,
-    ORANGE,
-)
+from diffmodes.figures.plots.style import BLACK, BLUE, GREY, MARKERS, ORANGE
 from diffmodes.figures.plots.table_plots import draw_grouped_bars
 from diffmodes.figures.plots.track_plots import draw_mode_bar, draw_mode_legend
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_normal_interval,
-    compute_percent_interval,
-)
+from diffmodes.figures.series import Numbers, compute_normal_interval, compute_percent_interval
 from diffmodes.segment import dosset
 from diffmodes.segment.labels import Labels
-from diffmodes.sim.camera import Camera, Recording, simulate
+from diffmodes.sim.camera import Camera, simulate
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 from diffmodes.sim.switching import random_plan
 
 METHOD_COLOURS = {"dosset": GREY, "wagner": ORANGE, "deep": BLUE}

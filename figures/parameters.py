@@ -52,18 +52,7 @@ def declare_parameter(
 
 
 def build_parameters(parameter_class: type, size: Size, overrides: Mapping[str, Any]) -> Any:
-    """Return a script's `Parameters` with the defaults of `size`, except for `overrides`.
-
-    Parameters
-    ----------
-    parameter_class : a dataclass whose fields come from `declare_parameter`.
-    size : "full", "quick" or "tiny".
-    overrides : parameter name -> value, either typed or as text such as "15,31,61".
-
-    Raises
-    ------
-    InputError : for an unknown name, or a value of the wrong type or outside its range.
-    """
+    """Return a script's `Parameters` with the defaults of `size`, except for `overrides`."""
     declarations = {declaration.name: declaration for declaration in fields(parameter_class)}
     annotations = get_type_hints(parameter_class)
     values = {name: declaration.metadata["defaults"][size] for name, declaration in declarations.items()}

@@ -20,7 +20,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from diffmodes.figures.annotations import mark_changes
+from diffmodes.figures.annotations import mark_changes, mark_size
 from diffmodes.figures.catalog import FIGURE_MODULES
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import (
@@ -90,15 +90,7 @@ def import_script(name: str) -> ModuleType:
 
 
 def run_script(script: ModuleType, context: Context, parameters: Any, give_verdicts: bool = True) -> FigureResult:
-    """Compute and draw a script's figure, and compare it with the paper unless a parameter was changed.
-
-    Parameters
-    ----------
-    script : a module as described above.
-    context : the run's settings.
-    parameters : an instance of `script.Parameters`.
-    give_verdicts : False skips the comparisons, and the further trainings that they need.
-    """
+    """Compute and draw a script's figure, and compare it with the paper unless a parameter was changed."""
     changes = describe_changes(parameters, context.size)
     numbers = script.compute(context, parameters)
     comparisons = []
@@ -108,6 +100,7 @@ def run_script(script: ModuleType, context: Context, parameters: Any, give_verdi
         figure = script.draw(numbers, context, parameters)
         if changes:
             mark_changes(figure, changes)
+        mark_size(figure, context)
     return FigureResult(numbers, figure, comparisons)
 
 
@@ -115,10 +108,6 @@ def run_as_program(arguments: Sequence[str] | None = None) -> None:
     """Run the script that Python was started with, and write NAME.png and NAME.csv to the working directory.
 
     NAME is the script's file name. There are no verdicts, because a copy of a script may have been edited.
-
-    Parameters
-    ----------
-    arguments : command-line arguments; by default those of the process.
     """
     script = sys.modules["__main__"]
     parser = argparse.ArgumentParser(

@@ -64,14 +64,7 @@ class Numbers(dict[str, Series]):
     details: Any = None
 
     def add_series(self, name: str, x_name: str, x: ArrayLike, y_name: str, y: ArrayLike) -> Series:
-        """Store a series under `name`, and return it.
-
-        Parameters
-        ----------
-        x : (points,) numbers or strings.
-        y : (points,) values, or (points, 3) intervals.
-        x_name, y_name : the quantities, with their units.
-        """
+        """Store and return a series. `y` holds (points,) values, or (points, 3) intervals."""
         intervals = np.asarray(y, dtype=float)
         if intervals.ndim == 1:
             intervals = np.column_stack([intervals, np.full((len(intervals), 2), np.nan)])

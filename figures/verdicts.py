@@ -31,8 +31,16 @@ class Verdict(StrEnum):
     NOT_COMPARABLE = "not comparable"
 
 
+class Evidence(StrEnum):
+    """What an agreement shows: the values of the column `evidence`."""
+
+    INDEPENDENT = "independent"  # it could have failed, and no reading was selected on it
+    SELECTED = "selected"  # the declared reading was selected because it fits this value
+    WEAK = "weak"  # it can hardly fail: an identity, a calibrated rate, or a tolerance as large as the effect
+
+
 @dataclass(frozen=True)
-class Estimate:
+class ReplicationEstimate:
     """Our result for one quantity. All three fields are in that quantity's unit.
 
     Attributes
@@ -48,38 +56,33 @@ class Estimate:
     repeat_sd: float = 0.0
 
 
-def estimate_from_samples(scores: ArrayLike, paper_sample_count: int) -> Estimate:
+def estimate_from_samples(scores: ArrayLike, paper_sample_count: int) -> ReplicationEstimate:
     """Estimate a mean over test tracks, which each of several independently trained models has scored.
 
-    Parameters
-    ----------
-    scores : (trainings, samples) array, with the same samples in each row; (samples,) if no model is involved.
-    paper_sample_count : how many samples the paper averaged; 1 if it shows a single example.
+    `scores` has the shape (trainings, samples), or (samples,) without a model. `paper_sample_count` is the number of
+    samples that the paper averaged.
     """
     scores = np.atleast_2d(np.asarray(scores, dtype=float))
     training_count, sample_count = scores.shape
     training_variance = _compute_variance(scores.mean(axis=1))
     our_sampling_variance = _compute_variance(scores.mean(axis=0)) / sample_count
     paper_sampling_variance = np.mean([_compute_variance(row) for row in scores]) / paper_sample_count
-    return Estimate(
+    return ReplicationEstimate(
         value=float(scores.mean()),
         standard_error=float(np.sqrt(training_variance / training_count + our_sampling_variance)),
         repeat_sd=float(np.sqrt(training_variance + paper_sampling_variance)),
     )
 
 
-def estimate_from_repeats(values: ArrayLike, sampling_error: float = 0.0) -> Estimate:
+def estimate_from_repeats(values: ArrayLike, sampling_error: float = 0.0) -> ReplicationEstimate:
     """Estimate a quantity from whole repeats of the paper's experiment, each with its own training and samples.
 
-    Parameters
-    ----------
-    values : (repeats,) array.
-    sampling_error : the standard error of one repeat from sampling alone, if it is known. The scatter of a few
-        repeats can fall below it by chance, so it is the lower limit of `repeat_sd`.
+    `sampling_error` is the known standard error of one repeat. The scatter of a few repeats can fall below it by
+    chance, so it is the lower limit of `repeat_sd`.
     """
     values = np.asarray(values, dtype=float)
     repeat_sd = float(max(np.sqrt(_compute_variance(values)), sampling_error))
-    return Estimate(float(values.mean()), repeat_sd / len(values) ** 0.5, repeat_sd)
+    return ReplicationEstimate(float(values.mean()), repeat_sd / len(values) ** 0.5, repeat_sd)
 
 
 def _compute_variance(values: np.ndarray) -> float:
@@ -99,13 +102,15 @@ class Comparison:
     reading : empty for the paper's declared reading; otherwise the name of another reading, whose rows go to the
         second table.
     is_comparable : False if ours comes from other data than the paper's, such as a simulated stand-in.
+    evidence : what an agreement shows.
     """
 
     quantity: str
     paper: str
-    estimate: Estimate
+    estimate: ReplicationEstimate
     reading: str = ""
     is_comparable: bool = True
+    evidence: Evidence = Evidence.INDEPENDENT
 
     def _parse_statement(self) -> re.Match[str]:
         """Split `paper` into its relation, number and decimals."""
@@ -139,13 +144,7 @@ class Comparison:
 
 
 def build_verdict_table(rows: Sequence[tuple[str, Comparison]], has_reading_column: bool) -> dict[str, np.ndarray]:
-    """Return the columns of replication.csv or replication-readings.csv.
-
-    Parameters
-    ----------
-    rows : pairs of a figure's name and one of its comparisons.
-    has_reading_column : True for the table of other readings.
-    """
+    """Return the columns of replication.csv or replication-readings.csv, from (figure name, comparison) pairs."""
     comparisons = [comparison for _, comparison in rows]
     values = np.array([comparison.estimate.value for comparison in comparisons])
     margins = Z_95 * np.array([comparison.estimate.standard_error for comparison in comparisons])
@@ -158,7 +157,18 @@ def build_verdict_table(rows: Sequence[tuple[str, Comparison]], has_reading_colu
         "ours_high": values + margins,
         "agrees": np.array([comparison.verdict.value for comparison in comparisons]),
         "tolerance": np.array([comparison.tolerance for comparison in comparisons]),
+        "evidence": np.array([comparison.evidence if comparison.is_comparable else "" for comparison in comparisons]),
     }
     if has_reading_column:
         table["reading"] = np.array([comparison.reading for comparison in comparisons])
     return table
+
+
+def summarize_verdicts(comparisons: Sequence[Comparison]) -> str:
+    """Count the agreements among `comparisons`, separately for each kind of evidence."""
+    comparable = [comparison for comparison in comparisons if comparison.is_comparable]
+    counts = []
+    for evidence in Evidence:
+        verdicts = [comparison.verdict for comparison in comparable if comparison.evidence == evidence]
+        counts.append(f"{verdicts.count(Verdict.AGREES)} of {len(verdicts)} {evidence}")
+    return f"{', '.join(counts)} agree; {len(comparisons) - len(comparable)} not comparable"

@@ -1,4 +1,8 @@
-"""Random forests for any table of numbers. Start reading at algorithm.py."""
+"""Random forests for any table of numbers.
+
+Read algorithm.py, splits.py and out_of_bag.py. random_forest.py is the class that users call, and sorting.py and
+traversal.py only make the steps fast.
+"""
 
 from diffmodes.forest.random_forest import RandomForest
 from diffmodes.forest.scores import (

@@ -14,6 +14,8 @@ from diffmodes.forest.splits import Splits, find_best_splits
 from diffmodes.forest.traversal import TreeTraverser
 from diffmodes.forest.trees import LEAF, Level, Trees, stack_levels
 
+PAIRS_PER_BATCH = 64_000  # this many (tree, row) pairs stay in the processor's cache
+
 
 @dataclass(frozen=True)
 class TreeOptions:
@@ -25,12 +27,7 @@ class TreeOptions:
 
 
 def draw_bootstrap_samples(rng: Generator, tree_count: int, row_count: int) -> np.ndarray:
-    """Draw `row_count` rows with replacement for each tree.
-
-    Returns
-    -------
-    (trees, rows) array: how often each tree drew each row. About 37 % are 0, the tree's out-of-bag rows.
-    """
+    """Draw rows with replacement, and return the (trees, rows) counts. About 37 % are 0: the out-of-bag rows."""
     bags = np.empty((tree_count, row_count), dtype=np.uint8)
     for bag in bags:
         drawn_rows = rng.integers(row_count, size=row_count)
@@ -39,15 +36,7 @@ def draw_bootstrap_samples(rng: Generator, tree_count: int, row_count: int) -> n
 
 
 def grow_trees(rng: Generator, table: RankedTable, bags: np.ndarray, options: TreeOptions) -> Trees:
-    """Grow one tree on each bootstrap sample, level by level, until no node can be split.
-
-    Parameters
-    ----------
-    rng : chooses the candidate features.
-    table : the training rows and their classes.
-    bags : (trees, rows) array from `draw_bootstrap_samples`.
-    options : the number of candidate features, and the limits on growth.
-    """
+    """Grow one tree on each of the (trees, rows) `bags`, level by level, until no node can be split."""
     samples = Samples.from_bags(table, bags)
     levels: list[Level] = []
     while samples.node_count > 0:
@@ -103,21 +92,11 @@ def partition_samples(table: RankedTable, samples: Samples, splits: Splits) -> S
     return Samples(parents.rows, parents.weights, children, child_counts)
 
 
-def count_votes(traverser: TreeTraverser, table: np.ndarray, class_count: int) -> np.ndarray:
-    """Let every tree vote for the class of the leaf that each row reaches.
-
-    Parameters
-    ----------
-    traverser : the trees.
-    table : (rows, features) array.
-    class_count : the number of classes.
-
-    Returns
-    -------
-    (rows, classes) array of vote counts.
-    """
-    votes = np.zeros((class_count, len(table)), dtype=np.int32)
-    for rows, predictions in traverser.predict_in_batches(table):  # predictions: (some trees, some rows)
-        for class_index in range(class_count):
-            votes[class_index, rows] += np.sum(predictions == class_index, axis=0, dtype=np.uint16)
-    return votes.T
+def count_votes(traverser: TreeTraverser, class_count: int, table: np.ndarray) -> np.ndarray:
+    """Let every tree vote for the class of the leaf that each row reaches: (rows, features) -> (rows, classes)."""
+    ranks = traverser.rank_values(table)
+    trees_per_batch = max(1, PAIRS_PER_BATCH // max(1, len(table)))
+    batches = range(0, len(traverser.roots), trees_per_batch)
+    predictions = np.concatenate([traverser.predict(slice(first, first + trees_per_batch), ranks) for first in batches])
+    votes = [np.sum(predictions == class_index, axis=0, dtype=np.int32) for class_index in range(class_count)]
+    return np.column_stack(votes)

@@ -2,58 +2,28 @@
 
 import numpy as np
 
-from diffmodes.forest.samples import RankedTable
 from diffmodes.forest.traversal import TreeTraverser
-from diffmodes.forest.trees import Trees, gather
-
-IN_BAG = -1  # in place of a prediction, for a row that the tree was grown on
+from diffmodes.forest.trees import gather
 
 
-def predict_out_of_bag(trees: Trees, table: RankedTable, bags: np.ndarray) -> np.ndarray:
-    """Return each tree's class index for its OOB rows, and IN_BAG for the others.
-
-    Parameters
-    ----------
-    trees, table : the trees and their training data.
-    bags : (trees, rows) array of bootstrap counts.
-
-    Returns
-    -------
-    (trees, rows) array.
-    """
-    tree_indices, rows = np.divmod(np.flatnonzero(bags == 0), table.row_count)
-    predictions = np.full(bags.shape, IN_BAG, dtype=np.min_scalar_type(-table.class_count))
-    predictions[tree_indices, rows] = TreeTraverser(trees).predict_pairs(table.values, tree_indices, rows)
-    return predictions
-
-
-def accumulate_oob_votes(
-    predictions: np.ndarray, classes: np.ndarray, class_count: int
+def count_oob_votes(
+    traverser: TreeTraverser, table: np.ndarray, classes: np.ndarray, bags: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Add up the OOB votes tree by tree, and record the error after each.
+    """Return the (rows, classes) OOB votes, and the (trees,) OOB error after each tree.
 
-    Parameters
-    ----------
-    predictions : (trees, rows) array from `predict_out_of_bag`.
-    classes : (rows,) array of true class indices.
-    class_count : the number of classes.
-
-    Returns
-    -------
-    votes : (rows, classes) array of counts.
-    errors : (trees,) array, the fraction misclassified among the rows that have a vote by then; NaN if none has.
+    The error is the fraction misclassified among the rows that have a vote by then; NaN if none has.
     """
-    row_count = len(classes)
-    class_indices = np.arange(class_count, dtype=predictions.dtype)[:, None]
-    is_before_true_class = class_indices < classes
-    true_class_cells = classes * row_count + np.arange(row_count)
-    votes = np.zeros((class_count, row_count), dtype=np.min_scalar_type(-len(predictions) - 2))
-    errors = np.full(len(predictions), np.nan)
-    for tree, tree_predictions in enumerate(predictions):
-        votes += tree_predictions == class_indices
-        has_votes = votes.any(axis=0)
-        # As in `predict`, a class that comes before the true one also wins a tie with it.
-        is_wrong = (votes + is_before_true_class).max(axis=0) > gather(votes.ravel(), true_class_cells)
+    ranks = traverser.rank_values(table)
+    votes = np.zeros((len(table), classes.max() + 1), dtype=np.int32)
+    has_votes = np.zeros(len(table), dtype=bool)
+    is_wrong = np.zeros(len(table), dtype=bool)
+    errors = np.full(len(bags), np.nan)
+    for tree, bag in enumerate(bags):
+        rows = np.flatnonzero(bag == 0)
+        (predicted,) = traverser.predict(slice(tree, tree + 1), gather(ranks, rows))
+        votes[rows, predicted] += 1
+        has_votes[rows] = True
+        is_wrong[rows] = gather(votes, rows).argmax(axis=1) != classes[rows]
         if has_votes.any():
-            errors[tree] = np.count_nonzero(is_wrong & has_votes) / np.count_nonzero(has_votes)
-    return votes.T.astype(np.int32), errors
+            errors[tree] = np.count_nonzero(is_wrong) / np.count_nonzero(has_votes)
+    return votes, errors

@@ -1,7 +1,7 @@
 """The `RandomForest` classifier: its parameters, input checks and out-of-bag estimates, around algorithm.py."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Self
 lazy from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from diffmodes.forest.algorithm import TreeOptions, count_votes, draw_bootstrap_samples, grow_trees
 from diffmodes.forest.inputs import check_integer, convert_labels, convert_table, get_column_names
-from diffmodes.forest.out_of_bag import accumulate_oob_votes, predict_out_of_bag
+from diffmodes.forest.out_of_bag import count_oob_votes
 from diffmodes.forest.samples import RankedTable
 from diffmodes.forest.scores import compute_confusion_matrix
 from diffmodes.forest.traversal import TreeTraverser
 from diffmodes.forest.trees import Trees, concatenate_trees, describe_subtree
 
 ROWS_PER_GROUP = 240_000  # trees grow in groups whose bootstrap samples have about this many rows in all
+ROWS_PER_BATCH = 2000  # of a prediction; they stay in the processor's cache
 
 
 class RandomForest:
@@ -34,7 +35,7 @@ class RandomForest:
     seed : the same seed gives the same forest, whatever `n_jobs` is.
     max_depth : the most splits between the root and a leaf. None grows each tree until its leaves are pure.
     min_samples_leaf : the fewest distinct training rows in a leaf.
-    n_jobs : the number of threads that `fit` uses; -1 for one per core.
+    n_jobs : the number of threads that fit and predict; -1 for one per core.
 
     Attributes
     ----------
@@ -95,19 +96,15 @@ class RandomForest:
         group_sizes = [min(trees_per_group, self.n_trees - start) for start in group_starts]
         group_rngs = np.random.default_rng(self.seed).spawn(len(group_sizes))
         groups = []
-        executor = ThreadPoolExecutor(os.process_cpu_count() if self.n_jobs == -1 else self.n_jobs)
-        try:
-            for group in executor.map(partial(self._grow_group, ranked_table), group_rngs, group_sizes):
-                groups.append(group)
-                if progress is not None:
-                    progress(sum(group_sizes[: len(groups)]))
-        finally:
-            executor.shutdown(cancel_futures=True)
+        for group in self._map_in_threads(partial(self._grow_group, ranked_table), group_rngs, group_sizes):
+            groups.append(group)
+            if progress is not None:
+                progress(sum(group_sizes[: len(groups)]))
 
-        trees, bags, oob_predictions = zip(*groups)
+        trees, bags = zip(*groups)
         self._set_trees(concatenate_trees(trees), ranked_table.feature_count, get_column_names(table))
         self.bags_ = np.concatenate(bags)
-        self._score_out_of_bag(np.concatenate(oob_predictions), classes)
+        self._score_out_of_bag(values, classes)
         return self
 
     @classmethod
@@ -137,7 +134,9 @@ class RandomForest:
         (rows, classes) array, in the order of `classes_`.
         """
         values = self.check_table(table)
-        return count_votes(self.traverser_, values, len(self.classes_)) / len(self.trees_.roots)
+        batches = np.array_split(values, 1 + len(values) // ROWS_PER_BATCH)
+        votes = self._map_in_threads(partial(count_votes, self.traverser_, len(self.classes_)), batches)
+        return np.concatenate(list(votes)) / len(self.trees_.roots)
 
     def predict(self, table: ArrayLike) -> np.ndarray:
         """Return the label with the most votes; in a tie, the first in `classes_`.
@@ -202,23 +201,28 @@ class RandomForest:
         if not hasattr(self, "trees_"):
             raise ValueError("this RandomForest is not fitted; call fit(table, labels) first")
 
-    def _grow_group(self, table: RankedTable, rng: Generator, tree_count: int) -> tuple[Trees, np.ndarray, np.ndarray]:
-        """Return `tree_count` new trees, their bags and their out-of-bag predictions."""
+    def _map_in_threads[T](self, function: Callable[..., T], *arguments: Iterable) -> Iterator[T]:
+        """Yield `map(function, *arguments)` from `n_jobs` threads. An interruption cancels the remaining calls."""
+        with ThreadPoolExecutor(os.process_cpu_count() if self.n_jobs == -1 else self.n_jobs) as executor:
+            yield from executor.map(function, *arguments)
+
+    def _grow_group(self, table: RankedTable, rng: Generator, tree_count: int) -> tuple[Trees, np.ndarray]:
+        """Return `tree_count` new trees, and their bags."""
         bags = draw_bootstrap_samples(rng, tree_count, table.row_count)
         trees = grow_trees(rng, table, bags, TreeOptions(self.max_features, self.max_depth, self.min_samples_leaf))
-        return trees, bags, predict_out_of_bag(trees, table, bags)
+        return trees, bags
 
     def _set_trees(self, trees: Trees, feature_count: int, feature_names: list[str] | None) -> None:
         """Store what prediction needs."""
         self.trees_ = trees
         self.n_features_ = feature_count
         self.feature_names_in_ = feature_names
-        self.traverser_ = TreeTraverser(trees)
+        self.traverser_ = TreeTraverser(trees, feature_count)
 
-    def _score_out_of_bag(self, predictions: np.ndarray, classes: np.ndarray) -> None:
-        """Set the `oob_` attributes from the (trees, rows) out-of-bag predictions."""
+    def _score_out_of_bag(self, table: np.ndarray, classes: np.ndarray) -> None:
+        """Set the `oob_` attributes from the training rows and their class indices."""
         class_count = len(self.classes_)
-        self.oob_votes_, self.oob_curve_ = accumulate_oob_votes(predictions, classes, class_count)
+        self.oob_votes_, self.oob_curve_ = count_oob_votes(self.traverser_, table, classes, self.bags_)
         self.oob_error_ = float(self.oob_curve_[-1])
         has_votes = self.oob_votes_.any(axis=1)
         predicted = self.oob_votes_.argmax(axis=1)

@@ -19,18 +19,18 @@ class RankedTable:
 
     Attributes
     ----------
-    ranks : (rows, features) array. Equal values have equal ranks.
-    sorted_values : (rows, features) array, the value that each rank stands for.
+    values, ranks : (features, rows) arrays. Equal values have equal ranks.
+    sorted_values : (features, rows) array, the value that each rank stands for.
     """
 
     def __init__(self, values: np.ndarray, classes: np.ndarray, class_count: int) -> None:
-        self.values = values
+        self.values = values.T.copy()
         self.classes = classes.astype(np.uint32)
         self.class_count = class_count
         self.row_count, self.feature_count = values.shape
-        self.sorted_values = np.sort(values, axis=0)
-        ranks = [np.searchsorted(ordered, column) for ordered, column in zip(self.sorted_values.T, values.T)]
-        self.ranks = np.column_stack(ranks).astype(np.uint32)
+        self.sorted_values = np.sort(self.values)
+        ranks = [np.searchsorted(ordered, column) for ordered, column in zip(self.sorted_values, self.values)]
+        self.ranks = np.array(ranks, dtype=np.uint32)
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Samples:
         return gather(node_values, self.nodes)
 
     def look_up(self, table: np.ndarray, features: np.ndarray) -> np.ndarray:
-        """Return `table[row, features[node]]` for each sample, from a (rows, features) array."""
-        flat_indices = self.rows * table.shape[1]
-        flat_indices += self.broadcast(features)
+        """Return `table[features[node], row]` for each sample, from a (features, rows) array."""
+        flat_indices = self.broadcast(features * table.shape[1])
+        flat_indices += self.rows
         return gather(table.ravel(), flat_indices)
 
     def select_nodes(self, is_selected: np.ndarray) -> Samples:

@@ -10,9 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from diffmodes.forest.packed_counts import CountPacker
 from diffmodes.forest.samples import RankedTable, Samples
-from diffmodes.forest.sort_keys import SortKeyPacker
+from diffmodes.forest.sorting import SampleSorter
 from diffmodes.forest.trees import LEAF, gather
 
 
@@ -49,44 +48,25 @@ class Splits:
 
 
 def find_best_splits(table: RankedTable, samples: Samples, candidates: np.ndarray, min_samples_leaf: int) -> Splits:
-    """Return the split of highest purity for each node. In a tie, the first candidate and the lowest cut win.
+    """Return each node's split of highest purity among its `candidates`, a (candidates, nodes) array of features.
 
-    Parameters
-    ----------
-    table : the training data.
-    samples : the rows in each node.
-    candidates : (candidates, nodes) array, the features that each node may split on.
-    min_samples_leaf : the fewest distinct rows that a child may have.
+    In a tie, the first candidate and the lowest cut win.
     """
-    key_packer = SortKeyPacker(table, samples)
-    count_packer = CountPacker(table.class_count, table.row_count)
-    counts_by_tag = count_packer.pack(key_packer.tabulate_tags())
-    node_counts = count_packer.pack(samples.class_counts)
-
+    sorter = SampleSorter(table, samples)
     best_splits = Splits.of_leaves(samples.node_count, table.class_count)
     for features in candidates:
-        # Sort the samples, and list the cuts. A cut is the index of the last sample on its left.
-        keys = key_packer.sort_by(features)
-        node_bounds = key_packer.find_node_bounds(keys)
-        is_tied, class_changes = key_packer.compare_neighbors(keys)
-        cuts = _list_cuts(is_tied, class_changes, node_bounds, min_samples_leaf)
-        cuts_per_node = np.diff(np.searchsorted(cuts, node_bounds))
-
-        # The class counts left of a cut are a cumulative sum, which restarts from zero at each node.
-        increments = gather(counts_by_tag, key_packer.get_tags(keys))
-        increments[node_bounds[1:-1]] -= node_counts[:-1]
-        packed_left = gather(np.cumsum(increments, axis=0, out=increments), cuts)
-        packed_right = np.repeat(node_counts, cuts_per_node, axis=0) - packed_left
-        left_counts = count_packer.unpack(packed_left)
-        right_counts = count_packer.unpack(packed_right)
+        sorter.sort_by(features)
+        cuts = _list_cuts(sorter, min_samples_leaf)
+        cuts_per_node = np.diff(np.searchsorted(cuts, sorter.bounds))
+        left_counts, right_counts = sorter.count_classes(cuts, cuts_per_node)
         purity = compute_purity(left_counts) + compute_purity(right_counts)
 
         # Take each node's purest cut, and keep it if it beats those of the earlier candidates.
         nodes = np.flatnonzero(cuts_per_node)
         purest = _argmax_per_group(purity, cuts_per_node[nodes])
         feature = features[nodes]
-        value_below = table.sorted_values[key_packer.get_ranks(keys[cuts[purest]]), feature]
-        value_above = table.sorted_values[key_packer.get_ranks(keys[cuts[purest] + 1]), feature]
+        value_below = sorter.get_values(cuts[purest], feature)
+        value_above = sorter.get_values(cuts[purest] + 1, feature)
         threshold = _compute_midpoint(value_below, value_above)
         best_splits.keep_purer(nodes, Splits(feature, threshold, purity[purest], gather(left_counts, purest)))
     return best_splits
@@ -101,10 +81,10 @@ def compute_purity(class_counts: np.ndarray) -> np.ndarray:
     return counts.sum(axis=0, dtype=square_type) / sizes
 
 
-def _list_cuts(
-    is_tied: np.ndarray, class_changes: np.ndarray, node_bounds: np.ndarray, min_samples_leaf: int
-) -> np.ndarray:
+def _list_cuts(sorter: SampleSorter, min_samples_leaf: int) -> np.ndarray:
     """Return the indices of the sorted samples after which a cut is worth trying."""
+    is_tied, class_changes = sorter.compare_neighbours()
+    node_bounds = sorter.bounds
     if min_samples_leaf == 1:
         # The best cut never lies between two samples of one class (Fayyad and Irani 1992), which spares most cuts.
         # A group of tied values may hold several classes, so the cuts beside it are tried too.

@@ -1,87 +1,81 @@
-"""Send many rows down many trees at once."""
+"""Send many rows down many trees at once.
 
-from collections.abc import Iterator
+For one row and one tree, this is the loop
+
+    while feature[node] != LEAF:
+        node = left[node] + (row[feature[node]] > threshold[node])
+
+Its time goes into table look-ups, so each node is packed into one integer, and a value is replaced by its rank: the
+number of its feature's thresholds that it exceeds.
+
+    +--------------------+--------------------------------+-----------+
+    |        left        |  largest rank - threshold rank |  feature  |
+    +--------------------+--------------------------------+-----------+
+                    left_shift                       rank_shift       0
+
+Adding a value's rank to the middle field carries 1 into `left` exactly if the value exceeds the threshold.
+"""
 
 import numpy as np
 
 from diffmodes.forest.trees import LEAF, Trees, gather
 
-# A batch of this many rows, and of this many (tree, row) pairs, stays in the processor's cache.
-ROWS_PER_BATCH = 4000
-PAIRS_PER_BATCH = 24_000
-# Removing the finished pairs costs as much as a step, so it is done only after these numbers of steps.
-FIRST_STEP_COUNT = 10
+# Removing the rows that have reached a leaf costs as much as a step, so it is done only after these numbers of steps.
+FIRST_STEP_COUNT = 12
 LATER_STEP_COUNT = 4
 
 
 class TreeTraverser:
-    """Finds the leaf that a row reaches in a tree.
+    """Finds the leaf that a row reaches in each of `trees`, which were grown on `feature_count` features."""
 
-    Each leaf is made its own left child, with an infinite threshold. A row that has reached one stays there, so all
-    rows can take the same number of steps.
-
-    Parameters
-    ----------
-    trees : the node table.
-    """
-
-    def __init__(self, trees: Trees) -> None:
+    def __init__(self, trees: Trees, feature_count: int) -> None:
         self.roots = trees.roots
         self.is_split = trees.feature != LEAF
-        self.feature = np.maximum(trees.feature, 0).astype(np.intp)
-        self.threshold = np.where(self.is_split, trees.threshold, np.inf).astype(float, copy=False)
-        self.left = np.where(self.is_split, trees.left, np.arange(len(trees.left)))
         self.label = trees.label.astype(np.min_scalar_type(trees.label.max()))
+        self.thresholds = []  # of each feature, in increasing order
+        threshold_ranks = np.zeros(len(trees.feature), dtype=np.int64)
+        for feature in range(feature_count):
+            nodes = np.flatnonzero(trees.feature == feature)
+            thresholds, threshold_ranks[nodes] = np.unique(trees.threshold[nodes], return_inverse=True)
+            self.thresholds.append(thresholds.astype(float))
 
-    def predict_pairs(self, table: np.ndarray, trees: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return the class index that tree `trees[i]` gives to `table[rows[i]]`.
+        rank_bits = max(map(len, self.thresholds)).bit_length()
+        self.rank_shift = (feature_count - 1).bit_length()
+        self.left_shift = self.rank_shift + rank_bits
+        if len(trees.left) << self.left_shift >= 2**63:
+            raise ValueError(f"a forest of {len(trees.left):,} nodes is too large; reduce `n_trees` or `max_depth`")
+        splits = trees.left.astype(np.int64) << self.left_shift
+        splits |= (2**rank_bits - 1 - threshold_ranks) << self.rank_shift
+        splits |= trees.feature
+        # A leaf is its own left child, and never carries, so a row that has reached one stays there.
+        leaves = np.arange(len(splits), dtype=np.int64) << self.left_shift
+        self.packed_nodes = np.where(self.is_split, splits, leaves)
 
-        Parameters
-        ----------
-        table : (rows, features) array.
-        trees, rows : (pairs,) arrays of indices.
-        """
-        values = table.ravel()
-        row_offsets = rows * table.shape[1]
-        nodes = gather(self.roots, trees)
-        leaves = np.empty(len(nodes), dtype=np.intp)
-        active = np.arange(len(nodes))
-        step_count = FIRST_STEP_COUNT
+    def rank_values(self, table: np.ndarray) -> np.ndarray:
+        """Convert a (rows, features) table to the ranks that `predict` takes, shifted into their field."""
+        ranks = [np.searchsorted(thresholds, column) for thresholds, column in zip(self.thresholds, table.T)]
+        return np.column_stack(ranks) << self.rank_shift
+
+    def predict(self, trees: slice, ranks: np.ndarray) -> np.ndarray:
+        """Return the (trees, rows) class indices that some of the trees give to the rows of `rank_values`."""
+        roots = self.roots[trees]
+        row_count, feature_count = ranks.shape
+        row_offsets = np.tile(np.arange(row_count) * feature_count, len(roots))
+        leaves = self._descend(np.repeat(roots, row_count), ranks.ravel(), row_offsets, FIRST_STEP_COUNT)
+        active = np.flatnonzero(gather(self.is_split, leaves))
         while len(active) > 0:
-            for _ in range(step_count):
-                nodes = self._descend(values, row_offsets, nodes)
-            step_count = LATER_STEP_COUNT
+            nodes = self._descend(gather(leaves, active), ranks.ravel(), gather(row_offsets, active), LATER_STEP_COUNT)
             leaves[active] = nodes
-            unfinished = np.flatnonzero(gather(self.is_split, nodes))
-            active = gather(active, unfinished)
-            nodes = gather(nodes, unfinished)
-            row_offsets = gather(row_offsets, unfinished)
-        return gather(self.label, leaves)
+            active = np.compress(gather(self.is_split, nodes), active)
+        return gather(self.label, leaves).reshape(len(roots), row_count)
 
-    def _descend(self, values: np.ndarray, row_offsets: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        """Move each row from its node to the left child, or to the right one, which is the next node."""
-        value_indices = gather(self.feature, nodes)
-        value_indices += row_offsets
-        goes_right = gather(values, value_indices) > gather(self.threshold, nodes)
-        children = gather(self.left, nodes)
-        children += goes_right
-        return children
-
-    def predict_in_batches(self, table: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield every tree's class index for every row of a (rows, features) table, a batch at a time.
-
-        Yields
-        ------
-        rows : the batch's slice of `table`.
-        predictions : (trees of the batch, rows of the batch) array.
-        """
-        tree_count = len(self.roots)
-        for first_row in range(0, len(table), ROWS_PER_BATCH):
-            row_slice = slice(first_row, first_row + ROWS_PER_BATCH)
-            batch = table[row_slice]
-            trees_per_batch = min(tree_count, PAIRS_PER_BATCH // len(batch))
-            tree_offsets, rows = np.indices((trees_per_batch, len(batch))).reshape(2, -1)
-            for first_tree in range(0, tree_count, trees_per_batch):
-                pairs = slice(0, (tree_count - first_tree) * len(batch))  # the last batch may have fewer trees
-                predictions = self.predict_pairs(batch, first_tree + tree_offsets[pairs], rows[pairs])
-                yield row_slice, predictions.reshape(-1, len(batch))
+    def _descend(self, nodes: np.ndarray, ranks: np.ndarray, row_offsets: np.ndarray, step_count: int) -> np.ndarray:
+        """Move each row down from its node by `step_count` levels. `row_offsets` index the flat `ranks`."""
+        for _ in range(step_count):
+            packed = gather(self.packed_nodes, nodes)
+            rank_indices = packed & (2**self.rank_shift - 1)  # the feature
+            rank_indices += row_offsets
+            packed += gather(ranks, rank_indices)
+            packed >>= self.left_shift
+            nodes = packed
+        return nodes

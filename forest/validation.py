@@ -48,19 +48,20 @@ def permutation_importance(forest: RandomForest, table: ArrayLike, labels: Array
     class_count = len(forest.classes_)
     rng = np.random.default_rng(seed)
 
+    ranks = forest.traverser_.rank_values(values)
     overall = np.zeros((len(forest.bags_), forest.n_features_))
     per_class = np.zeros((*overall.shape, class_count))
     for tree, bag in enumerate(forest.bags_):
-        oob_values = values[bag == 0]
+        oob_ranks = ranks[bag == 0]
         oob_classes = classes[bag == 0]
         class_sizes = np.bincount(oob_classes, minlength=class_count)
         shuffled_rows = rng.permutation(len(oob_classes))
-        baseline = _count_correct(forest, tree, oob_values, oob_classes)
+        baseline = _count_correct(forest, tree, oob_ranks, oob_classes)
         for feature in range(forest.n_features_):
-            original_column = oob_values[:, feature].copy()
-            oob_values[:, feature] = original_column[shuffled_rows]
-            decrease = baseline - _count_correct(forest, tree, oob_values, oob_classes)
-            oob_values[:, feature] = original_column
+            original_column = oob_ranks[:, feature].copy()
+            oob_ranks[:, feature] = original_column[shuffled_rows]
+            decrease = baseline - _count_correct(forest, tree, oob_ranks, oob_classes)
+            oob_ranks[:, feature] = original_column
             overall[tree, feature] = decrease.sum() / max(len(oob_classes), 1)
             per_class[tree, feature] = decrease / np.maximum(class_sizes, 1)
 
@@ -72,10 +73,9 @@ def permutation_importance(forest: RandomForest, table: ArrayLike, labels: Array
     )
 
 
-def _count_correct(forest: RandomForest, tree: int, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+def _count_correct(forest: RandomForest, tree: int, ranks: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return how many rows of each class one tree classifies correctly."""
-    rows = np.arange(len(values))
-    predicted = forest.traverser_.predict_pairs(values, np.full(len(rows), tree), rows)
+    (predicted,) = forest.traverser_.predict(slice(tree, tree + 1), ranks)
     return np.bincount(classes, predicted == classes, len(forest.classes_))
 
 

@@ -1,4 +1,5 @@
-"""From tracks to modes and segments. Start reading at segmentation.py.
+"""From tracks to modes and segments.
 
-The methods are dosset.py, wagner.py and deep.py, each with its training beside it.
+This level holds the papers' methods: dosset.py and wagner.py, each with its training beside it. Both slide windows
+(windows.py) and return `Labels`. The subpackages are our additions, and pipeline/ runs them in order.
 """

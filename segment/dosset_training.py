@@ -1,6 +1,8 @@
 """Train Dosset's network for one window length, and calibrate its thresholds on Brownian tracks."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 lazy from numpy.random import Generator
@@ -13,6 +15,7 @@ from diffmodes.segment.dosset import (
     EVENTS,
     OUTPUTS,
     RUN_LENGTHS,
+    UNUSED_THRESHOLD,
     WINDOW,
     compute_frame_outputs,
     compute_sustained_level,
@@ -21,8 +24,8 @@ from diffmodes.segment.dosset import (
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.sim.dosset import DOSSET_D, DOSSET_DT, DossetRanges, simulate_dosset_training_set
-from diffmodes.sim.free import normal
+from diffmodes.sim.dosset import DossetRanges, simulate_dosset_paths, simulate_dosset_training_set
+from diffmodes.sim.modes import Mode
 
 # From Dosset's Methods.
 HIDDEN_UNITS = 5
@@ -79,7 +82,11 @@ def _resolve_lag_count(lag_count: int | None, window: int, default: int) -> int:
 
 
 def simulate_brownian_levels(
-    rng: Generator, network: Network, track_count: int = CALIBRATION_TRACKS, window: int = WINDOW
+    rng: Generator,
+    network: Network,
+    track_count: int = CALIBRATION_TRACKS,
+    window: int = WINDOW,
+    run_lengths: Sequence[int] = RUN_LENGTHS,
 ) -> np.ndarray:
     """Return the output levels that Brownian tracks sustain by chance; see `compute_sustained_level`.
 
@@ -89,22 +96,23 @@ def simulate_brownian_levels(
     network : trained for `window`.
     track_count : the number of tracks, each of CALIBRATION_FRAMES frames.
     window : length in frames.
+    run_lengths : in frames.
 
     Returns
     -------
-    (EVENTS, RUN_LENGTHS, frames) array, with the frames of all tracks end to end.
+    (EVENTS, run_lengths, frames) array, with the frames of all tracks end to end.
     """
-    xy = normal(rng, track_count, CALIBRATION_FRAMES - 1, DOSSET_D, DOSSET_DT).reshape(-1, 2)
+    xy = simulate_dosset_paths(rng, Mode.NORMAL, track_count, CALIBRATION_FRAMES - 1).reshape(-1, 2)
     tracks = Runs(np.full(track_count, CALIBRATION_FRAMES))
     outputs = compute_frame_outputs(network, xy, tracks, window)
     levels = []
     for mode in EVENTS:
-        levels.append([compute_sustained_level(outputs[:, mode], tracks, length) for length in RUN_LENGTHS])
+        levels.append([compute_sustained_level(outputs[:, mode], tracks, length) for length in run_lengths])
     return np.array(levels)
 
 
 def calibrate_separate_thresholds(levels: np.ndarray, false_positive_rate: float = FALSE_POSITIVE_RATE) -> np.ndarray:
-    """Return thresholds of which each one, applied alone, mislabels 5 % of Brownian frames.
+    """Return thresholds of which each one, applied alone, mislabels 5 % of Brownian frames (Dosset Fig 3).
 
     Parameters
     ----------
@@ -116,6 +124,78 @@ def calibrate_separate_thresholds(levels: np.ndarray, false_positive_rate: float
     (modes, RUN_LENGTHS) array.
     """
     return np.quantile(levels, 1 - false_positive_rate, axis=-1)
+
+
+def calibrate_single_thresholds(levels: np.ndarray, false_positive_rate: float = FALSE_POSITIVE_RATE) -> np.ndarray:
+    """Return one threshold per mode: that of Fig 3 for the first run length. The others are 1, which nothing passes.
+
+    Parameters
+    ----------
+    levels : (modes, RUN_LENGTHS, frames) array from `simulate_brownian_levels`.
+    false_positive_rate : the fraction of frames to mislabel as each mode.
+
+    Returns
+    -------
+    (modes, RUN_LENGTHS) array.
+    """
+    thresholds = calibrate_separate_thresholds(levels, false_positive_rate)
+    thresholds[:, 1:] = UNUSED_THRESHOLD
+    return thresholds
+
+
+def train_dosset(
+    seed: int = 0,
+    ranges: DossetRanges | None = None,
+    window: int = WINDOW,
+    per_mode: int = TRACKS_PER_MODE,
+    calibration_tracks: int = CALIBRATION_TRACKS,
+    progress: Progress = ignore_progress,
+    lag_count: int | None = None,
+    hidden_units: int = HIDDEN_UNITS,
+    **options: Any,
+) -> Model:
+    """Train Dosset's network on simulated tracks, and calibrate one threshold for each mode.
+
+    Parameters
+    ----------
+    seed : determines the tracks and the initial weights.
+    ranges : of the simulated parameters; by default the paper's.
+    window : length in frames.
+    per_mode : the number of simulated tracks of each mode.
+    calibration_tracks : the number of Brownian tracks that set the thresholds.
+    progress : called as the work advances.
+    lag_count : the number of MSD lags that the network reads; by default two thirds of `window` - 1.
+    hidden_units : the size of the hidden layer.
+    **options : passed to `diffmodes.bpnn.train`, such as `batch_size=1, rate=0.05` for the paper's updates.
+
+    Returns
+    -------
+    Model.
+    """
+    rng = np.random.default_rng(seed)
+    ranges = ranges or DossetRanges()
+    lag_count = _resolve_lag_count(lag_count, window, default=round(LAG_FRACTION * (window - 1)))
+    task = f"training dosset for {window} frames"
+
+    progress(task, 0, 2)
+    training, validation = examples(rng, window, per_mode, ranges, lag_count)
+    network = Network(lag_count, hidden_units, len(OUTPUTS), seed=seed)
+    history = train(network, *training, validation, seed=seed, **options)
+    progress(task, 1, 2)
+    levels = simulate_brownian_levels(rng, network, calibration_tracks, window)
+    progress(task, 2, 2)
+
+    about = {
+        "seed": seed,
+        "ranges": asdict(ranges),
+        "window": window,
+        "lag_count": lag_count,
+        "validation_mse": min(history.validation),
+    }
+    return Model("dosset", about, pack_arrays(network, window, calibrate_single_thresholds(levels)))
+
+
+# Two other readings of Fig 3, which apply the thresholds of all run lengths together. The figures compare them.
 
 
 def calibrate_joint_thresholds(levels: np.ndarray, false_positive_rate: float = FALSE_POSITIVE_RATE) -> np.ndarray:
@@ -155,51 +235,3 @@ def calibrate_per_mode_thresholds(levels: np.ndarray, false_positive_rate: float
     (modes, RUN_LENGTHS) array.
     """
     return np.array([calibrate_joint_thresholds(mode_levels, false_positive_rate) for mode_levels in levels])
-
-
-def train_dosset(
-    seed: int = 0,
-    ranges: DossetRanges | None = None,
-    window: int = WINDOW,
-    per_mode: int = TRACKS_PER_MODE,
-    calibration_tracks: int = CALIBRATION_TRACKS,
-    progress: Progress = ignore_progress,
-    lag_count: int | None = None,
-) -> Model:
-    """Train Dosset's network on simulated tracks, and calibrate its thresholds jointly.
-
-    Parameters
-    ----------
-    seed : determines the tracks and the initial weights.
-    ranges : of the simulated parameters; by default the paper's.
-    window : length in frames.
-    per_mode : the number of simulated tracks of each mode.
-    calibration_tracks : the number of Brownian tracks that set the thresholds.
-    progress : called as the work advances.
-    lag_count : the number of MSD lags that the network reads; by default two thirds of `window` - 1.
-
-    Returns
-    -------
-    Model.
-    """
-    rng = np.random.default_rng(seed)
-    ranges = ranges or DossetRanges()
-    lag_count = _resolve_lag_count(lag_count, window, default=round(LAG_FRACTION * (window - 1)))
-    task = f"training dosset for {window} frames"
-
-    progress(task, 0, 2)
-    training, validation = examples(rng, window, per_mode, ranges, lag_count)
-    network = Network(lag_count, HIDDEN_UNITS, len(OUTPUTS), seed=seed)
-    history = train(network, *training, validation, seed=seed)
-    progress(task, 1, 2)
-    levels = simulate_brownian_levels(rng, network, calibration_tracks, window)
-    progress(task, 2, 2)
-
-    about = {
-        "seed": seed,
-        "ranges": asdict(ranges),
-        "window": window,
-        "lag_count": lag_count,
-        "validation_mse": min(history.validation),
-    }
-    return Model("dosset", about, pack_arrays(network, window, calibrate_joint_thresholds(levels)))

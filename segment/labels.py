@@ -1,4 +1,4 @@
-"""What every method returns, and the shared steps from probabilities to modes."""
+"""What every method returns, and the shared steps from (positions, modes) probabilities to modes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -64,15 +64,6 @@ def restrict_modes(probabilities: np.ndarray, allowed: Sequence[int]) -> np.ndar
     """Return probabilities over the allowed modes only.
 
     An excluded mode passes its probability to its first allowed fallback, so that a trapped particle stays trapped.
-
-    Parameters
-    ----------
-    probabilities : (N, len(MOTION_MODES)).
-    allowed : the modes to keep.
-
-    Returns
-    -------
-    (N, len(MOTION_MODES)) array whose rows sum to 1.
     """
     mode_count = len(MOTION_MODES)
     if len(allowed) == mode_count:
@@ -91,16 +82,7 @@ def merge_short_runs(probabilities: np.ndarray, stretches: Runs, switch_cost: fl
 
     A run is merged if that loses fewer expected correct positions than `switch_cost` for each
     switch that it saves. The cheapest merges come first.
-
-    Parameters
-    ----------
-    probabilities : (N, modes).
-    stretches : the rows that are consecutive in time.
-    switch_cost : in positions.
-
-    Returns
-    -------
-    (N,) mode indices.
+    `probabilities` has the shape (positions, modes), and `switch_cost` is in positions.
     """
     mode = probabilities.argmax(axis=1)
     stretch_index = stretches.run_index

@@ -39,12 +39,14 @@ def pack_forest(forest: RandomForest) -> dict[str, np.ndarray]:
     }
 
 
-def load_forest(model: Model) -> RandomForest:
-    """Return the forest whose arrays `pack_forest` stored in `model`."""
+def load_forest(model: Model, worker_count: int = 1) -> RandomForest:
+    """Return the forest whose arrays `pack_forest` stored in `model`. It predicts in `worker_count` threads."""
     arrays = model.arrays
     left = arrays["left"] + np.arange(len(arrays["left"]))
     trees = Trees(arrays["roots"], arrays["feature"], arrays["threshold"], left, arrays["label"])
-    return RandomForest.from_trees(trees, OUTPUTS, len(FEATURE_NAMES))
+    forest = RandomForest.from_trees(trees, OUTPUTS, len(FEATURE_NAMES))
+    forest.n_jobs = worker_count
+    return forest
 
 
 def get_max_rate(window: int) -> int:
@@ -53,17 +55,9 @@ def get_max_rate(window: int) -> int:
 
 
 def classify_windows(forest: RandomForest, windows: np.ndarray, rate: int) -> np.ndarray:
-    """Return the fraction of the trees that vote for each mode in each window.
+    """Return the fraction of the trees that vote for each mode: (windows, frames, 2) -> (windows, MODES).
 
-    Parameters
-    ----------
-    forest : from `load_forest`.
-    windows : (windows, frames, 2) array, in any length unit.
-    rate : use every `rate`-th position, or as few as `get_max_rate` allows.
-
-    Returns
-    -------
-    (windows, MODES) array.
+    Every `rate`-th position is used, or as few as `get_max_rate` allows.
     """
     resampled = windows[:, :: min(rate, get_max_rate(windows.shape[1]))]
     probabilities = np.zeros((len(windows), len(MODES)))
@@ -80,18 +74,7 @@ def count_window_votes(
 ) -> Labels:
     """Let each window give all its positions one vote for its mode, weighted by the forest's confidence.
 
-    Parameters
-    ----------
-    forest : from `load_forest`.
-    xy : (frames, 2) array without gaps, in any length unit.
-    stretches : the number of frames of each stretch. One that is shorter than `window` is a single window.
-    window : length in frames.
-    rate : the resampling rate.
-    allowed : the modes to choose from.
-
-    Returns
-    -------
-    Labels, with one row per frame. The confidence is the mean weight of a position's votes.
+    A stretch shorter than `window` is a single window. A position's confidence is the mean weight of its votes.
     """
     classify = partial(classify_windows, forest, rate=rate)
     starts = [find_window_starts(stretches, window)]
@@ -123,34 +106,13 @@ def classify_positions(
     allowed: Sequence[int] = OUTPUTS,
     progress: Progress = ignore_progress,
 ) -> Labels:
-    """Label every position. A track with fewer than min(`window`, 30) positions stays undetermined.
-
-    Parameters
-    ----------
-    frame : (positions,) integer array, increasing within each track.
-    xyz : (positions, 2 or 3) array, in any length unit. Only x and y are used.
-    tracks : the number of positions of each track.
-    forest : from `load_forest`.
-    window : length in frames.
-    rate : use every `rate`-th position of a window.
-    allowed : the modes to choose from.
-    progress : called as the work advances.
-
-    Returns
-    -------
-    Labels, with one row per position.
-    """
+    """Label every position. A track with fewer than min(`window`, 30) positions stays undetermined."""
     classify = partial(count_window_votes, forest, window=window, rate=rate, allowed=allowed)
     return label_stretches(frame, xyz, tracks, min(window, MIN_POSITIONS), classify, progress)
 
 
 def compute_histogram_distance(first: np.ndarray, second: np.ndarray) -> float:
-    """Return ΔH = Σ_k |H_i(c_k) / ΣH_i - H_j(c_k) / ΣH_j| (Wagner Eq 24).
-
-    Parameters
-    ----------
-    first, second : (classes,) arrays, the number of positions in each class.
-    """
+    """Return ΔH = Σ_k |H_i(c_k) / ΣH_i - H_j(c_k) / ΣH_j| (Wagner Eq 24)."""
     return float(np.abs(first / first.sum() - second / second.sum()).sum())
 
 
@@ -165,15 +127,7 @@ def compute_rate_distances(
     """Return ΔH between the resampling rates 1 and 2, 2 and 3, and so on, at a window of 120.
 
     Resampling raises the SNR. Once noise no longer changes the classes, one rate agrees with the next.
-
-    Parameters
-    ----------
-    frame, xyz, tracks, forest, progress : as in `classify_positions`.
-    max_rate : the last rate that is compared with its successor.
-
-    Returns
-    -------
-    One distance per rate from 1; none if no track fills the window.
+    The list is empty if no track fills the window.
     """
     histograms = []
     for rate in range(1, min(max_rate + 1, get_max_rate(RATE_WINDOW)) + 1):

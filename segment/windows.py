@@ -1,6 +1,7 @@
 """Sliding windows over many tracks at once, for the two papers' methods.
 
 A stretch is a part of a track without a long gap. Stretches are stored end to end, and `Runs` holds their lengths.
+The methods take `frame` (positions,), `xyz` (positions, 2 or 3) and the `tracks` that these rows form, and use x and y.
 """
 
 from collections.abc import Callable
@@ -27,18 +28,8 @@ def label_stretches(
 ) -> Labels:
     """Split tracks at long gaps, interpolate the short gaps, and classify each stretch that is long enough.
 
-    Parameters
-    ----------
-    frame : (positions,) integer array, increasing within each track.
-    xyz : (positions, 2 or 3) array, in any length unit. Only x and y are used.
-    tracks : the number of positions of each track.
-    min_positions : a stretch with fewer observed positions stays undetermined.
-    classify : maps (frames, 2) positions without gaps, and their stretches, to one label per frame.
-    progress : called after each chunk of stretches.
-
-    Returns
-    -------
-    Labels, with one row per input position.
+    `classify` maps (frames, 2) positions without gaps, and their stretches, to one label per frame. A stretch with
+    fewer than `min_positions` observed positions stays undetermined.
     """
     labels = Labels.undetermined(len(frame))
     stretches = split_at_gaps(frame, tracks)
@@ -53,17 +44,7 @@ def label_stretches(
 
 
 def find_window_starts(stretches: Runs, window: int) -> np.ndarray:
-    """Return the first row of each of the N - window + 1 windows of each stretch of N frames.
-
-    Parameters
-    ----------
-    stretches : the number of frames of each stretch.
-    window : length in frames.
-
-    Returns
-    -------
-    (windows,) integer array, increasing.
-    """
+    """Return the first row of each of the N - window + 1 windows of each stretch of N frames."""
     stretch_lengths = stretches.repeat(stretches.lengths)
     return np.flatnonzero(stretches.index_in_run + window <= stretch_lengths)
 
@@ -73,16 +54,7 @@ def map_windows(
 ) -> np.ndarray:
     """Apply `function` to the windows that begin at `starts`, in batches that bound the memory used.
 
-    Parameters
-    ----------
-    function : maps a (windows, window, 2) array to a (windows, ...) array.
-    xy : (frames, 2) array, in any length unit.
-    starts : (windows,) array of rows of `xy`.
-    window : length in frames.
-
-    Returns
-    -------
-    (windows, ...) array.
+    `function` maps a (windows, window, 2) array to one row per window.
     """
     windows = sliding_window_view(xy, window, axis=0).swapaxes(1, 2)
     batch_count = 1 + len(starts) * window // BATCH_WINDOW_POSITIONS
@@ -90,17 +62,9 @@ def map_windows(
 
 
 def average_covering_windows(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, row_count: int) -> np.ndarray:
-    """Return, for each row, the mean of the values of all windows that contain it.
+    """Return, for each row, the mean of the (windows, columns) `values` of all windows that contain it.
 
-    Parameters
-    ----------
-    values : (windows, columns) array, not negative.
-    starts, stops : (windows,) arrays, each without duplicates. A window contains the rows start..stop - 1.
-    row_count : the number of rows. Each must be in at least one window.
-
-    Returns
-    -------
-    (row_count, columns) array.
+    A window contains the rows start..stop - 1. No two windows share a start or a stop, and no value is negative.
     """
     # The last column counts the windows.
     values_and_count = np.column_stack([values, np.ones(len(values))])

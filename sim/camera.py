@@ -1,33 +1,16 @@
 """The effects of a microscope and a tracker on a true path."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 lazy from numpy.random import Generator
 
+from diffmodes.sim.recording import Recording
 from diffmodes.sim.switching import Plan, simulate_true_path
 
 BLUR_SUBSTEPS = 10
 OUTLIER_FACTOR = 6  # the localisation error of an outlier over the usual one
-
-
-class Recording(NamedTuple):
-    """Labelled tracks, one row per position, in order of track and frame.
-
-    Attributes
-    ----------
-    track : (N,) track indices, from 0.
-    frame : (N,) frame numbers, from 0 in each track.
-    xyz : (N, dims) coordinates.
-    mode : (N,) the true `Mode` of the step into each position.
-    """
-
-    track: np.ndarray
-    frame: np.ndarray
-    xyz: np.ndarray
-    mode: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -92,16 +75,7 @@ def simulate(
 def apply_camera_model(rng: Generator, stretches: Plan, path: np.ndarray, camera: Camera) -> Recording:
     """Apply blur, noise, linking errors and rounding to a true path, then drop the missed frames.
 
-    Parameters
-    ----------
-    rng : the source of randomness.
-    stretches : the plan that `path` follows.
-    path : (frames, substeps, dims) result of `simulate_true_path`.
-    camera : the imaging errors.
-
-    Returns
-    -------
-    Recording, with each track moved to start near the origin.
+    `path` is the result of `simulate_true_path`. Each track is moved to start near the origin.
     """
     n_frames, _, dims = path.shape
     track = np.repeat(stretches.track, stretches.length)
@@ -173,36 +147,3 @@ def _compute_moving_average(signal: np.ndarray, memory: float) -> np.ndarray:
         average[lag:] += memory**lag * average[:-lag]
         lag *= 2
     return average
-
-
-def add_noise(rng: Generator, paths: np.ndarray, noise: ArrayLike) -> np.ndarray:
-    """Add independent Gaussian localisation errors.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    paths : (n_tracks, N, dims) positions.
-    noise : scalar or (n_tracks,) standard deviation per axis, in the unit of `paths`.
-
-    Returns
-    -------
-    (n_tracks, N, dims) positions.
-    """
-    return paths + rng.standard_normal(paths.shape) * np.reshape(noise, (-1, 1, 1))
-
-
-def compute_noise_from_snr(snr: ArrayLike, D: ArrayLike, dt: float, speed: ArrayLike = 0.0) -> np.ndarray:
-    """Return the localisation error σ that gives Wagner's SNR = √(D dt + v² dt²) / σ (Eq 22–23).
-
-    Parameters
-    ----------
-    snr : dimensionless. All arguments broadcast.
-    D : diffusion coefficient, in length²/time.
-    dt : the frame interval.
-    speed : v, in length/time.
-
-    Returns
-    -------
-    Array of standard deviations per axis, in the length unit of `D`.
-    """
-    return np.sqrt(np.multiply(D, dt) + np.multiply(speed, dt) ** 2) / snr

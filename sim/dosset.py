@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 lazy from numpy.random import Generator
 
-from diffmodes.sim.camera import Recording, simulate
 from diffmodes.sim.free import directed, normal
 from diffmodes.sim.modes import Mode
-from diffmodes.sim.switching import plan
+from diffmodes.sim.recording import Recording
 from diffmodes.sim.traps import confined
 
 type Bounds = tuple[float, float]
@@ -40,47 +39,36 @@ class DossetRanges:
 
 
 def add_dosset_noise(rng: Generator, xy: np.ndarray, precision: ArrayLike) -> np.ndarray:
-    """Displace each position in a random direction by a Gaussian length of SD 2 P_n, which is √2 P_n per axis.
-
-    Parameters
-    ----------
-    rng : source of randomness.
-    xy : (..., 2) array, in µm.
-    precision : P_n in µm; broadcastable to (...).
-
-    Returns
-    -------
-    (..., 2) array, in µm.
-    """
+    """Displace (..., 2) positions in a random direction by a Gaussian length of SD 2 P_n, which is √2 P_n per axis."""
     length = 2 * np.multiply(precision, rng.standard_normal(xy.shape[:-1]))
     angle = rng.uniform(0, 2 * np.pi, xy.shape[:-1])
     return xy + np.stack([length * np.cos(angle), length * np.sin(angle)], axis=-1)
 
 
+def simulate_dosset_paths(
+    rng: Generator, mode: int, track_count: int, step_count: int, size: ArrayLike = 0, D: float = DOSSET_D
+) -> np.ndarray:
+    """Simulate (track_count, step_count + 1, 2) positions of one mode, without noise.
+
+    `size` is the speed V if directed, and the diameter L if confined: one number, or one per track.
+    """
+    if mode == Mode.DIRECTED:
+        return directed(rng, track_count, step_count, D, size, DOSSET_DT)
+    if mode == Mode.CONFINED:
+        return confined(rng, track_count, step_count, D, np.divide(size, 2), DOSSET_DT, substeps=WALL_SUBSTEPS)
+    return normal(rng, track_count, step_count, D, DOSSET_DT)
+
+
 def simulate_dosset_training_set(
     rng: Generator, window: int = DOSSET_WINDOW, per_mode: int = 1000, ranges: DossetRanges | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Simulate normal, directed and confined tracks, interleaved so that any split is balanced.
-
-    Parameters
-    ----------
-    rng : source of randomness.
-    window : track length in frames.
-    per_mode : the number of tracks of each mode.
-    ranges : of the parameters; by default the paper's.
-
-    Returns
-    -------
-    tracks : (3 per_mode, window, 2) array, in µm.
-    modes : (3 per_mode,) array of `Mode` values.
-    """
+    """Return (3 per_mode, window, 2) tracks and their modes, interleaved so that any split is balanced."""
     ranges = ranges or DossetRanges()
-    step_count = window - 1
-    normal_tracks = normal(rng, per_mode, step_count, DOSSET_D, DOSSET_DT)
+    normal_tracks = simulate_dosset_paths(rng, Mode.NORMAL, per_mode, window - 1)
     speeds = rng.uniform(*ranges.speed, per_mode)
-    directed_tracks = directed(rng, per_mode, step_count, DOSSET_D, speeds, DOSSET_DT)
-    radii = rng.uniform(*ranges.diameter, per_mode) / 2
-    confined_tracks = confined(rng, per_mode, step_count, DOSSET_D, radii, DOSSET_DT, substeps=WALL_SUBSTEPS)
+    directed_tracks = simulate_dosset_paths(rng, Mode.DIRECTED, per_mode, window - 1, speeds)
+    diameters = rng.uniform(*ranges.diameter, per_mode)
+    confined_tracks = simulate_dosset_paths(rng, Mode.CONFINED, per_mode, window - 1, diameters)
 
     tracks = np.stack([normal_tracks, directed_tracks, confined_tracks], axis=1).reshape(-1, window, 2)
     modes = np.tile([Mode.NORMAL, Mode.DIRECTED, Mode.CONFINED], per_mode)
@@ -103,7 +91,7 @@ def simulate_dosset_tracks(
     ----------
     rng : source of randomness.
     track_count : the number of tracks.
-    stretches : (mode, length in frames) pairs, in order of time.
+    stretches : (mode, length in frames) pairs, in order of time. The modes are normal, directed and confined.
     diameter, speed : (low, high) in µm and µm/s. Each track draws one value of each.
     precision : the positioning noise P_n, in µm.
     D : the diffusion coefficient, in µm²/s.
@@ -112,9 +100,15 @@ def simulate_dosset_tracks(
     -------
     Recording, in µm, at DOSSET_DT per frame.
     """
+    diameters = rng.uniform(*diameter, track_count)
+    speeds = rng.uniform(*speed, track_count)
+    steps = []
+    for mode, length in stretches:
+        size = diameters if mode == Mode.CONFINED else speeds
+        steps.append(np.diff(simulate_dosset_paths(rng, mode, track_count, length, size, D), axis=1))
+    paths = np.cumsum(np.concatenate(steps, axis=1), axis=1)
+    xy = add_dosset_noise(rng, paths - paths[:, :1], precision)
+
     modes, lengths = zip(*stretches)
-    radii = rng.uniform(*diameter, (track_count, 1)) / 2
-    speeds = rng.uniform(*speed, (track_count, 1))
-    track_ids = np.arange(track_count)[:, np.newaxis]
-    recording = simulate(rng, plan(track_ids, modes, lengths, D=D, radius=radii, speed=speeds), dt=DOSSET_DT)
-    return recording._replace(xyz=add_dosset_noise(rng, recording.xyz, precision))
+    track, frame = np.indices(xy.shape[:2]).reshape(2, -1)
+    return Recording(track, frame, xy.reshape(-1, 2), np.repeat(modes, lengths)[frame])

@@ -10,30 +10,12 @@ lazy from numpy.random import Generator
 
 
 def broadcast_per_track(value: ArrayLike) -> np.ndarray:
-    """Reshape a parameter so that it broadcasts over (tracks, steps, dims).
-
-    Parameters
-    ----------
-    value : scalar or (n_tracks,) array.
-
-    Returns
-    -------
-    (1, 1, 1) or (n_tracks, 1, 1) float array.
-    """
+    """Reshape a parameter so that it broadcasts over (tracks, steps, dims)."""
     return np.asarray(value, dtype=float).reshape(-1, 1, 1)
 
 
 def accumulate_steps(steps: np.ndarray) -> np.ndarray:
-    """Sum steps into paths that start at the origin.
-
-    Parameters
-    ----------
-    steps : (n_tracks, n_steps, dims) array, in any length unit.
-
-    Returns
-    -------
-    (n_tracks, n_steps + 1, dims) array, in the same unit.
-    """
+    """Sum (tracks, steps, dims) steps into paths that start at the origin."""
     n_tracks, n_steps, dims = steps.shape
     path = np.zeros((n_tracks, n_steps + 1, dims))
     np.cumsum(steps, axis=1, out=path[:, 1:])
@@ -116,18 +98,7 @@ def directed(
     """
     headings = _simulate_headings(rng, (n_tracks, n_steps, dims), dt, turn, curve)
     transport_steps = headings * (broadcast_per_track(speed) * dt)
-    times = np.arange(n_steps)[:, None] * dt
-    time_since_reversal = times
-    if np.any(reversal_rate):
-        is_reversal = rng.random((n_tracks, n_steps, 1)) < broadcast_per_track(reversal_rate) * dt
-        transport_steps *= np.cumprod(np.where(is_reversal, -1, 1), axis=1)
-        time_since_reversal = times - np.maximum.accumulate(times * is_reversal, axis=1)
-    if np.any(decay):
-        transport_steps *= (1 + time_since_reversal) ** -broadcast_per_track(decay)
-    if np.any(paused):
-        interval_index = (times / np.maximum(broadcast_per_track(pause_time), dt)).astype(int)
-        is_moving = rng.random((n_tracks, n_steps, 1)) >= broadcast_per_track(paused)
-        transport_steps *= np.take_along_axis(is_moving, interval_index, axis=1)
+    _vary_transport(rng, transport_steps, dt, paused, pause_time, decay, reversal_rate)
     return accumulate_steps(transport_steps) + normal(rng, n_tracks, n_steps, D, dt, dims)
 
 
@@ -148,17 +119,31 @@ def _simulate_headings(
     return np.stack([np.cos(azimuth) * horizontal, np.sin(azimuth) * horizontal, np.sin(elevation)], axis=-1)
 
 
+def _vary_transport(
+    rng: Generator,
+    steps: np.ndarray,
+    dt: float,
+    paused: ArrayLike,
+    pause_time: ArrayLike,
+    decay: ArrayLike,
+    reversal_rate: ArrayLike,
+) -> None:
+    """Apply reversals, decay and pauses to the (tracks, steps, dims) `steps` in place. Neither paper has them."""
+    n_tracks, n_steps, _ = steps.shape
+    times = np.arange(n_steps)[:, None] * dt
+    time_since_reversal = times
+    if np.any(reversal_rate):
+        is_reversal = rng.random((n_tracks, n_steps, 1)) < broadcast_per_track(reversal_rate) * dt
+        steps *= np.cumprod(np.where(is_reversal, -1, 1), axis=1)
+        time_since_reversal = times - np.maximum.accumulate(times * is_reversal, axis=1)
+    if np.any(decay):
+        steps *= (1 + time_since_reversal) ** -broadcast_per_track(decay)
+    if np.any(paused):
+        interval_index = (times / np.maximum(broadcast_per_track(pause_time), dt)).astype(int)
+        is_moving = rng.random((n_tracks, n_steps, 1)) >= broadcast_per_track(paused)
+        steps *= np.take_along_axis(is_moving, interval_index, axis=1)
+
+
 def compute_speed_from_directedness(directedness: ArrayLike, D: ArrayLike, duration: ArrayLike) -> np.ndarray:
-    """Return the speed v that gives Wagner's directedness R = v² T / 4D (Eq 11).
-
-    Parameters
-    ----------
-    directedness : R, dimensionless. All arguments broadcast.
-    D : diffusion coefficient, in length²/time.
-    duration : T, the duration of the run.
-
-    Returns
-    -------
-    Array, in length/time.
-    """
+    """Return the speed v that gives Wagner's directedness R = v² T / 4D (Eq 11)."""
     return np.sqrt(4 * np.multiply(directedness, D) / duration)

@@ -1,39 +1,15 @@
-"""Anomalous diffusion, MSD = 2 dims K t^α (Wagner Eq 3), simulated in two ways."""
+"""Anomalous diffusion, MSD = 2 dims K t^α (Wagner Eq 3), as Wagner simulates it."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 lazy from numpy.random import Generator
 
 from diffmodes.sim.free import accumulate_steps, broadcast_per_track
-from diffmodes.sim.gaussian import simulate_gaussian_path
 
 # Wagner Eq 10, with the constants of the authors' TraJ library.
 GAMMA = np.sqrt(np.pi)
 TERM_INDICES = np.arange(-8, 49)
 PERIOD = 2000
-
-
-def fractional(
-    rng: Generator, n_tracks: int, n_steps: int, K: ArrayLike, alpha: ArrayLike, dt: float = 1, dims: int = 2
-) -> np.ndarray:
-    """Simulate exact fractional Brownian motion: MSD = 2 dims K t^α (Wagner Eq 3).
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    n_tracks, n_steps : the number of paths, and of steps in each.
-    K : scalar or (n_tracks,) generalised diffusion coefficient, in length²/time^α.
-    alpha : scalar or (n_tracks,) exponent between 0 and 2; subdiffusive below 1.
-    dt : the duration of a step.
-    dims : 2 or 3.
-
-    Returns
-    -------
-    (n_tracks, n_steps + 1, dims) positions, in the length unit of `K`.
-    """
-    lag_times = np.arange(n_steps + 2) * dt
-    msd_per_axis = 2 * broadcast_per_track(K) * lag_times ** broadcast_per_track(alpha)
-    return simulate_gaussian_path(rng, n_tracks, dims, msd_per_axis)
 
 
 def weierstrass(

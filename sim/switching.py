@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 lazy from numpy.random import Generator
 
 from diffmodes.sim.free import directed, immobile, normal
+from diffmodes.sim.gaussian import fractional
 from diffmodes.sim.modes import Mode
-from diffmodes.sim.subdiffusion import fractional, weierstrass
-from diffmodes.sim.traps import box, confined, soft_trap
+from diffmodes.sim.other_traps import box, soft_trap
+from diffmodes.sim.subdiffusion import weierstrass
+from diffmodes.sim.traps import confined
 
 STEPS_PER_BATCH = 200_000  # keeps a batch's arrays small
 BATCH_LENGTH_RATIO = 1.5  # stretches in one batch differ in length by at most this factor
@@ -141,21 +143,9 @@ def random_plan(
 
 
 def simulate_true_path(rng: Generator, stretches: Plan, dt: float, dims: int, substeps: int = 1) -> np.ndarray:
-    """Simulate a plan's positions, before any camera effect.
+    """Simulate a plan's (frames, substeps, dims) positions, before any camera effect.
 
     All stretches are concatenated, so a track begins where the previous one ended.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    stretches : what to simulate.
-    dt : the frame interval.
-    dims : 2 or 3.
-    substeps : the number of positions per frame.
-
-    Returns
-    -------
-    (frames, substeps, dims) positions.
     """
     step_counts = stretches.length * substeps
     first_steps = np.cumsum(step_counts) - step_counts

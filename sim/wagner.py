@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 lazy from numpy.random import Generator
 
-from diffmodes.sim.camera import Recording, add_noise, compute_noise_from_snr
 from diffmodes.sim.free import compute_speed_from_directedness, directed
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording, add_noise
 from diffmodes.sim.subdiffusion import weierstrass
 from diffmodes.sim.traps import WAGNER_SUBSTEPS, compute_radius_from_boundedness, confined
 
@@ -68,14 +68,15 @@ WAGNER_GENERATORS = {
 }
 
 
+def compute_noise_from_snr(snr: ArrayLike, D: ArrayLike, dt: float, speed: ArrayLike = 0.0) -> np.ndarray:
+    """Return the localisation error σ that gives Wagner's SNR = √(D dt + v² dt²) / σ (Eq 22–23)."""
+    return np.sqrt(np.multiply(D, dt) + np.multiply(speed, dt) ** 2) / snr
+
+
 def convert_early_boundedness(boundedness: ArrayLike, step_count: ArrayLike) -> np.ndarray:
     """Return the B of Eq 9 whose radius equals that of `boundedness` under TraJ's early form of Eq 7.
 
     The early form gives short tracks a smaller radius: B is 2.9 times larger at 30 steps, and 1.5 times at 60.
-
-    Parameters
-    ----------
-    boundedness, step_count : arrays that broadcast together. `step_count` must be at least 20.
     """
     early_area = EARLY_AREA_SLOPE * np.asarray(step_count) + EARLY_AREA_INTERCEPT
     if np.any(early_area <= 0):
@@ -91,20 +92,10 @@ def simulate_wagner_tracks(
     parameter: ArrayLike = 0,
     reference_step_count: ArrayLike | None = None,
 ) -> np.ndarray:
-    """Simulate noisy tracks of one mode as TraJ does, at WAGNER_D and WAGNER_DT.
+    """Simulate (tracks, step_count + 1, 2) positions of one mode as TraJ does, with one track for each `snr`.
 
-    Parameters
-    ----------
-    rng : the source of randomness.
-    mode : one of WAGNER_MODES.
-    step_count : steps per track.
-    snr : (tracks,) array of signal-to-noise ratios; inf for no noise.
-    parameter : scalar or (tracks,) array: R if directed, B if confined, α if anomalous.
-    reference_step_count : scalar or (tracks,) array, the steps over which R and B are defined; by default all.
-
-    Returns
-    -------
-    (tracks, step_count + 1, 2) array, in µm.
+    `parameter` is R if directed, B if confined, and α if anomalous. R and B are defined over `reference_step_count`
+    steps, by default all. Each is one number, or one per track.
     """
     track_count = len(snr)
     duration = WAGNER_DT * np.asarray(step_count if reference_step_count is None else reference_step_count)
@@ -127,19 +118,7 @@ def simulate_wagner_tracks(
 def simulate_wagner_training_set(
     rng: Generator, per_mode: int = 5000, ranges: WagnerRanges | None = None, uses_early_area: bool = False
 ) -> Recording:
-    """Simulate single-mode tracks of many lengths, for each of WAGNER_MODES.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    per_mode : tracks per mode.
-    ranges : by default those printed in the paper.
-    uses_early_area : see `WagnerGenerator`.
-
-    Returns
-    -------
-    Recording, in µm, with the tracks in order of mode.
-    """
+    """Simulate single-mode tracks of many lengths, for each of WAGNER_MODES."""
     ranges = ranges or WagnerRanges()
     parameter_bounds = {
         Mode.NORMAL: (0, 0),

@@ -34,17 +34,7 @@ class Node:
 
 
 def backpropagate(output: Node, output_gradient: np.ndarray) -> dict[Node, np.ndarray]:
-    """Apply the chain rule from `output` back to the weights.
-
-    Parameters
-    ----------
-    output : the last Node of the graph.
-    output_gradient : dE/d(output), with the shape of `output.value`.
-
-    Returns
-    -------
-    dE/d(weights) for each weight Node on which `output` depends.
-    """
+    """Apply the chain rule from dE/d(`output`) back to the weights, and return dE/d(weights) for each weight Node."""
     pending: dict[Node, np.ndarray] = {output: output_gradient}
     weight_gradients: dict[Node, np.ndarray] = {}
     while pending:
@@ -59,18 +49,7 @@ def backpropagate(output: Node, output_gradient: np.ndarray) -> dict[Node, np.nd
 
 
 def dense(x: Node, weights: Node, bias: Node | None = None) -> Node:
-    """Return y = x W + b.
-
-    Parameters
-    ----------
-    x : (rows, inputs).
-    weights : (inputs, outputs).
-    bias : (outputs,), optional.
-
-    Returns
-    -------
-    (rows, outputs) Node.
-    """
+    """Return y = x W + b, for x of shape (rows, inputs) and W of shape (inputs, outputs)."""
     y = np.matmul(x.value, weights.value, order="F")
     parents: list[tuple[Node, BackwardFunction]] = [
         (x, lambda g: np.matmul(g, weights.value.T, order="F")),
@@ -83,74 +62,28 @@ def dense(x: Node, weights: Node, bias: Node | None = None) -> Node:
 
 
 def add(a: Node, b: Node) -> Node:
-    """Return a + b.
-
-    Parameters
-    ----------
-    a, b : (rows, units).
-
-    Returns
-    -------
-    (rows, units) Node.
-    """
+    """Return a + b."""
     return Node(a.value + b.value, (a, lambda g: g), (b, lambda g: g))
 
 
 def multiply(a: Node, b: Node) -> Node:
-    """Return the element-wise product of a and b.
-
-    Parameters
-    ----------
-    a, b : (rows, units).
-
-    Returns
-    -------
-    (rows, units) Node.
-    """
+    """Return the element-wise product of a and b."""
     return Node(a.value * b.value, (a, lambda g: g * b.value), (b, lambda g: g * a.value))
 
 
 def relu(x: Node) -> Node:
-    """Return max(x, 0).
-
-    Parameters
-    ----------
-    x : (rows, units).
-
-    Returns
-    -------
-    (rows, units) Node.
-    """
+    """Return max(x, 0)."""
     y = x.value.clip(0, np.inf)  # faster than np.maximum with a scalar
     return Node(y, (x, lambda g: g * (y > 0)))
 
 
 def log(x: Node, offset: float) -> Node:
-    """Return ln(x + offset).
-
-    Parameters
-    ----------
-    x : (rows, units), not negative.
-    offset : positive; it bounds the result and its gradient.
-
-    Returns
-    -------
-    (rows, units) Node.
-    """
+    """Return ln(x + offset) for x >= 0. The positive `offset` bounds the result and its gradient."""
     return Node(np.log(x.value + offset), (x, lambda g: g / (x.value + offset)))
 
 
 def normalise_rows(x: Node) -> Node:
-    """Scale each row to a root mean square of 1 (RMSNorm), which keeps a deep network's activations in range.
-
-    Parameters
-    ----------
-    x : (rows, units).
-
-    Returns
-    -------
-    (rows, units) Node.
-    """
+    """Scale each row to a root mean square of 1 (RMSNorm), which keeps a deep network's activations in range."""
     scale = 1 / np.sqrt(_compute_mean_product(x.value, x.value) + 1e-4)
     y = x.value * scale
     return Node(y, (x, lambda g: (g - y * _compute_mean_product(g, y)) * scale))
@@ -162,49 +95,20 @@ def _compute_mean_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def concatenate_columns(a: Node, b: Node) -> Node:
-    """Return the columns of a, followed by those of b.
-
-    Parameters
-    ----------
-    a, b : (rows, m) and (rows, n).
-
-    Returns
-    -------
-    (rows, m + n) Node.
-    """
+    """Return the columns of a, followed by those of b."""
     width = a.value.shape[1]
     return Node(np.hstack([a.value, b.value]), (a, lambda g: g[:, :width]), (b, lambda g: g[:, width:]))
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    """Return p_k = exp(s_k) / Σ exp(s) for each row of logits s.
-
-    Parameters
-    ----------
-    logits : (rows, classes) array.
-
-    Returns
-    -------
-    (rows, classes) probabilities.
-    """
+    """Return p_k = exp(s_k) / Σ exp(s) for each row of logits s."""
     by_class = np.ascontiguousarray(logits.T)  # NumPy reduces a few long rows faster than many short ones
     odds = np.exp(by_class - by_class.max(axis=0))
     return (odds / odds.sum(axis=0)).T
 
 
 def compute_cross_entropy(logits: np.ndarray, classes: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the loss E = -Σ ln p(true class), and its gradient.
-
-    Parameters
-    ----------
-    logits : (rows, classes) array.
-    classes : (rows,) index of each row's true class.
-
-    Returns
-    -------
-    loss : E, in nats.
-    gradient : (rows, classes) dE/d(logits), which is p - 1 at the true class and p elsewhere.
-    """
+    """Return the loss E = -Σ ln p(true class), and dE/d(logits): p - 1 at the true class, and p elsewhere."""
     probabilities = softmax(logits)
     true_entries = (np.arange(len(classes)), classes)
     loss = -np.log(probabilities[true_entries] + 1e-12).sum()

@@ -53,16 +53,8 @@ class DataParallelTrainer(ProcessPoolExecutor):
     ) -> float:
         """Take one optimiser step on the summed gradient of `examples`.
 
-        Parameters
-        ----------
-        compute_gradient : a picklable function from the weights and one example to its loss and gradient.
-        examples : the mini-batch.
-        costs : the relative computing time of each example, for load balancing.
-        learning_rate : see `apply_muon_step`.
-
-        Returns
-        -------
-        The summed loss, before the step.
+        `compute_gradient` must be picklable, and maps the weights and one example to its loss and gradient. `costs` are
+        the relative computing times of the examples. Returns the summed loss before the step.
         """
         accumulate = partial(_accumulate_gradients, compute_gradient)
         loss = sum(self.map(accumulate, range(WORKER_COUNT), _balance_load(examples, costs)))

@@ -14,16 +14,7 @@ NEWTON_SCHULZ_ITERATIONS = 5
 
 
 def orthogonalise(matrix: np.ndarray) -> np.ndarray:
-    """Return the matrix with the same singular vectors, and singular values near 1.
-
-    Parameters
-    ----------
-    matrix : (m, n) array.
-
-    Returns
-    -------
-    (m, n) array.
-    """
+    """Return the matrix with the same singular vectors, and singular values near 1."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalise(matrix.T).T  # the transpose has the smaller Gram matrix
     a, b, c = NEWTON_SCHULZ_COEFFICIENTS
@@ -35,17 +26,7 @@ def orthogonalise(matrix: np.ndarray) -> np.ndarray:
 
 
 def clip_gradient(gradient: dict[str, np.ndarray], max_norm: float) -> dict[str, np.ndarray]:
-    """Scale a gradient down to a maximum Euclidean norm, without changing its direction.
-
-    Parameters
-    ----------
-    gradient : dE/d(weights), by layer name.
-    max_norm : the largest norm of all layers together.
-
-    Returns
-    -------
-    Arrays by layer name.
-    """
+    """Scale a gradient down to a maximum Euclidean norm, without changing its direction."""
     norm = sum(float(np.vdot(array, array)) for array in gradient.values()) ** 0.5
     if norm <= max_norm:
         return gradient
@@ -55,12 +36,7 @@ def clip_gradient(gradient: dict[str, np.ndarray], max_norm: float) -> dict[str,
 def apply_muon_step(weights: np.ndarray, velocity: np.ndarray, gradient: np.ndarray, learning_rate: float) -> None:
     """Update one layer's weights and velocity in place, in the direction that lowers the loss.
 
-    Parameters
-    ----------
-    weights : (inputs, outputs) matrix or (outputs,) bias.
-    velocity : the decaying sum of earlier gradients, with the same shape.
-    gradient : dE/d(weights), with the same shape.
-    learning_rate : the approximate spectral norm of a matrix's update.
+    `velocity` is the decaying sum of earlier gradients, and `learning_rate` about the spectral norm of an update.
     """
     velocity *= MOMENTUM
     velocity += gradient

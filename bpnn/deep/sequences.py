@@ -27,14 +27,7 @@ class Sequences:
     def downsample(self, factor: int) -> tuple[Sequences, np.ndarray]:
         """Divide each sequence into cells of `factor` rows, padding its last cell.
 
-        Parameters
-        ----------
-        factor : the number of rows in a cell.
-
-        Returns
-        -------
-        cells : the sequences, with one row per cell.
-        padded_index : (rows,) the index of each row in the padded array of `factor` rows per cell.
+        Returns the sequences with one row per cell, and the index of each row in the padded array.
         """
         cells = Sequences((self.lengths + factor - 1) // factor)
         padded_index = np.repeat(cells.starts * factor, self.lengths) + self.rows_before
@@ -45,16 +38,6 @@ def stack_neighbours(x: Node, sequences: Sequences, dilation: int) -> Node:
     """Concatenate each row with the rows `dilation` before and after it, or zeros beyond its sequence's ends.
 
     A dense layer on the result is a dilated convolution with a kernel of size 3.
-
-    Parameters
-    ----------
-    x : (rows, width).
-    sequences : the partition of the rows.
-    dilation : the distance to each neighbour, in rows.
-
-    Returns
-    -------
-    (rows, 3 width) Node: the previous neighbour, the row itself, and the next neighbour.
     """
     n_rows, width = x.value.shape
     without_previous = np.flatnonzero(sequences.rows_before < dilation)
@@ -78,32 +61,12 @@ def stack_neighbours(x: Node, sequences: Sequences, dilation: int) -> Node:
 
 
 def pack_cells(x: Node, padded_index: np.ndarray, factor: int) -> Node:
-    """Concatenate the `factor` rows of each cell into one row.
-
-    Parameters
-    ----------
-    x : (rows, width).
-    padded_index, factor : see `Sequences.downsample`.
-
-    Returns
-    -------
-    (cells, factor width) Node.
-    """
+    """Concatenate the `factor` rows of each cell into one row; see `Sequences.downsample`."""
     return Node(_pack(x.value, padded_index, factor), (x, lambda g: _unpack(g, padded_index, factor)))
 
 
 def unpack_cells(x: Node, padded_index: np.ndarray, factor: int) -> Node:
-    """Invert `pack_cells`. Each of the two is the other's backward function.
-
-    Parameters
-    ----------
-    x : (cells, factor width).
-    padded_index, factor : see `Sequences.downsample`.
-
-    Returns
-    -------
-    (rows, width) Node.
-    """
+    """Invert `pack_cells`. Each of the two is the other's backward function."""
     return Node(_unpack(x.value, padded_index, factor), (x, lambda g: _pack(g, padded_index, factor)))
 
 
@@ -123,18 +86,7 @@ def _unpack(cells: np.ndarray, padded_index: np.ndarray, factor: int) -> np.ndar
 
 
 def average_rows(x: Node, sequences: Sequences, weights: np.ndarray | None = None) -> Node:
-    """Return the mean of each sequence's rows.
-
-    Parameters
-    ----------
-    x : (rows, width).
-    sequences : the partition of the rows.
-    weights : (rows,) positive weights; equal by default.
-
-    Returns
-    -------
-    (n_sequences, width) Node.
-    """
+    """Return the mean of each sequence's rows, with optional (rows,) `weights`."""
     if weights is None:
         weights = np.ones(len(x.value))
     totals = np.repeat(np.add.reduceat(weights, sequences.starts), sequences.lengths)
@@ -144,17 +96,7 @@ def average_rows(x: Node, sequences: Sequences, weights: np.ndarray | None = Non
 
 
 def broadcast_rows(x: Node, sequences: Sequences) -> Node:
-    """Repeat each sequence's one row for all of its rows.
-
-    Parameters
-    ----------
-    x : (n_sequences, width).
-    sequences : the partition of the result's rows.
-
-    Returns
-    -------
-    (rows, width) Node.
-    """
+    """Repeat each sequence's one row for all of its rows."""
     return Node(_repeat_rows(x.value, sequences), (x, lambda g: np.add.reduceat(g, sequences.starts)))
 
 

@@ -94,18 +94,9 @@ class UNet:
     def compute_logits(
         self, row_inputs: np.ndarray, sequence_inputs: np.ndarray, lengths: np.ndarray, group_sizes: np.ndarray
     ) -> Node:
-        """Run the network.
+        """Run the network on (rows, m) and (sequences, n) inputs, and return the (rows, n_outputs) logits.
 
-        Parameters
-        ----------
-        row_inputs : (rows, m) array.
-        sequence_inputs : (n_sequences, n) array.
-        lengths : (n_sequences,) the number of rows in each sequence.
-        group_sizes : (n_groups,) the number of successive sequences in each group.
-
-        Returns
-        -------
-        (rows, n_outputs) Node.
+        `lengths` counts the rows of each sequence, and `group_sizes` the successive sequences of each group.
         """
         width = self.levels[0].width
         x = self._apply_dense("input", Node(row_inputs), width)

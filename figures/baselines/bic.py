@@ -20,14 +20,7 @@ def compute_bic_difference(windows: np.ndarray) -> np.ndarray:
     """Return BIC(free) - BIC(spring), where BIC = parameters · ln(steps) - 2 ln(likelihood).
 
     A free step is Gaussian with mean 0. In the spring its mean is -stiffness · (position - centre).
-
-    Parameters
-    ----------
-    windows : (..., N, 2) array, in any length unit.
-
-    Returns
-    -------
-    (...) array; positive where the spring is preferred.
+    `windows` has the shape (..., N, 2). The result is positive where the spring is preferred.
     """
     steps = np.diff(windows, axis=-2)
     step_count = steps.shape[-2]
@@ -46,17 +39,7 @@ def compute_bic_difference(windows: np.ndarray) -> np.ndarray:
 
 
 def classify_by_bic(tracks: np.ndarray, window: int) -> np.ndarray:
-    """Label each frame normal or confined.
-
-    Parameters
-    ----------
-    tracks : (tracks, frames, 2) array, in any length unit.
-    window : length in frames. A frame near an end of its track takes the decision of the nearest window.
-
-    Returns
-    -------
-    (tracks, frames) array of `Mode` values.
-    """
+    """Label each frame of (tracks, frames, 2) positions normal or confined, by the window centred nearest to it."""
     windows = sliding_window_view(tracks, window, axis=1).swapaxes(-2, -1)
     is_confined = compute_bic_difference(windows) > 0
     is_confined = np.pad(is_confined, [(0, 0), (window // 2, (window - 1) // 2)], mode="edge")

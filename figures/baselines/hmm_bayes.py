@@ -41,14 +41,7 @@ class Fit:
 def classify_by_hmm_bayes(tracks: np.ndarray, max_state_count: int) -> np.ndarray:
     """Label each frame normal or directed, by the model with the lowest BIC for its track.
 
-    Parameters
-    ----------
-    tracks : (tracks, frames, 2) array, in any length unit, with more than INITIAL_WINDOW frames.
-    max_state_count : all models with up to this many states compete.
-
-    Returns
-    -------
-    (tracks, frames) array of `Mode` values. A frame takes the label of the step that leads to it.
+    `tracks` has the shape (tracks, frames, 2). A frame takes the label of the step that leads to it.
     """
     steps = np.diff(tracks, axis=1)
     fits = []
@@ -61,18 +54,7 @@ def classify_by_hmm_bayes(tracks: np.ndarray, max_state_count: int) -> np.ndarra
 
 
 def fit_model(steps: np.ndarray, state_count: int, transport_count: int) -> Fit:
-    """Fit one model to each track by EM.
-
-    Parameters
-    ----------
-    steps : (tracks, steps, 2) array, in any length unit.
-    state_count : the number of hidden states.
-    transport_count : how many of them are DV states.
-
-    Returns
-    -------
-    Fit.
-    """
+    """Fit one model to each of the (tracks, steps, 2) `steps` by EM. `transport_count` of its states are DV states."""
     track_count, step_count, _ = steps.shape
     has_velocity = np.arange(state_count) < transport_count
     track_variances = steps.var(axis=1).mean(axis=1, keepdims=True)

@@ -48,14 +48,7 @@ def compute_features(windows: np.ndarray) -> np.ndarray:
 
     Straightness and bending are the mean cosine and sine of the turning angles. Skewness is that of the
     positions along their principal axis, without its sign, which is arbitrary.
-
-    Parameters
-    ----------
-    windows : (windows, N, 2) array. The net displacement is in its length unit, so that must be the training set's.
-
-    Returns
-    -------
-    (windows, 7) array.
+    `windows` has the shape (windows, N, 2), and the length unit of the training set.
     """
     net_displacement = np.linalg.norm(windows[:, -1] - windows[:, 0], axis=1)
     steps = np.diff(windows, axis=1)
@@ -75,16 +68,7 @@ def compute_features(windows: np.ndarray) -> np.ndarray:
 
 
 def compute_kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return exp(-|a - b|² / features) + 1 for every pair of rows. The constant gives the machine its bias.
-
-    Parameters
-    ----------
-    first, second : (rows, features) arrays.
-
-    Returns
-    -------
-    (len(first), len(second)) array.
-    """
+    """Return exp(-|a - b|² / features) + 1 for every pair of rows. The constant gives the machine its bias."""
     squared_distances = np.sum(first**2, axis=1, keepdims=True) + np.sum(second**2, axis=1) - 2 * first @ second.T
     return np.exp(-squared_distances / first.shape[1]) + 1
 
@@ -92,15 +76,7 @@ def compute_kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def solve_dual(rng: Generator, kernel: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """Maximise Σ α_i - ½ Σ α_i α_j y_i y_j K_ij over 0 <= α_i <= PENALTY, one α_i at a time.
 
-    Parameters
-    ----------
-    rng : shuffles the order of the updates.
-    kernel : (examples, examples) array K.
-    signs : (examples,) array y of +1 and -1.
-
-    Returns
-    -------
-    (examples,) array of α_i y_i. The decision value of x is Σ α_i y_i K(x, x_i).
+    Returns α_i y_i, where `signs` are the y_i. The decision value of x is Σ α_i y_i K(x, x_i).
     """
     alphas = np.zeros(len(signs))
     decision_values = np.zeros(len(signs))
@@ -120,17 +96,7 @@ def solve_dual(rng: Generator, kernel: np.ndarray, signs: np.ndarray) -> np.ndar
 def train_svm(rng: Generator, tracks: np.ndarray, modes: np.ndarray, window: int, example_count: int) -> SvmClassifier:
     """Train on windows drawn at random from labelled tracks, each with the mode of its central frame.
 
-    Parameters
-    ----------
-    rng : source of randomness.
-    tracks : (tracks, frames, 2) array.
-    modes : (tracks, frames) array of `Mode` values.
-    window : length in frames.
-    example_count : the number of windows. Memory grows with its square.
-
-    Returns
-    -------
-    SvmClassifier.
+    Memory grows with the square of `example_count`.
     """
     windows = sliding_window_view(tracks, window, axis=1).swapaxes(-2, -1)
     track_indices = rng.integers(len(tracks), size=example_count)
@@ -149,17 +115,7 @@ def train_svm(rng: Generator, tracks: np.ndarray, modes: np.ndarray, window: int
 
 
 def classify_by_svm(tracks: np.ndarray, classifier: SvmClassifier) -> np.ndarray:
-    """Give each frame the mode with the highest positive decision value, or else normal.
-
-    Parameters
-    ----------
-    tracks : (tracks, frames, 2) array, in the training set's length unit.
-    classifier : from `train_svm`. A frame near an end of its track takes the decision of the nearest window.
-
-    Returns
-    -------
-    (tracks, frames) array of `Mode` values.
-    """
+    """Give each frame the mode with the highest positive decision value, or else normal."""
     window = classifier.window
     labels = []
     for track in tracks:

@@ -11,15 +11,7 @@ LINE_STYLES = {Mode.CONFINED: "-", Mode.DIRECTED: "--"}
 
 
 def draw_outputs(ax: Axes, time: np.ndarray, labels: Labels, time_unit: str = "s") -> None:
-    """Draw the confined and directed outputs over time, in bold where they pass the thresholds.
-
-    Parameters
-    ----------
-    ax : the panel.
-    time : (positions,) array, in `time_unit`.
-    labels : of one track.
-    time_unit : for the axis label.
-    """
+    """Draw the confined and directed outputs over time, in bold where they pass the thresholds."""
     for mode, line_style in LINE_STYLES.items():
         output = labels.probabilities[:, mode]
         ax.plot(time, output, color=DOSSET_COLOURS[mode], ls=line_style, lw=1.2, label=mode.label)
@@ -29,14 +21,7 @@ def draw_outputs(ax: Axes, time: np.ndarray, labels: Labels, time_unit: str = "s
 
 
 def draw_confinement_inset(ax: Axes, xy: np.ndarray, length_unit: str) -> None:
-    """Magnify a confined segment in the upper right corner of a panel that shows its track.
-
-    Parameters
-    ----------
-    ax : the panel. Its x range is widened, so that the inset hides nothing.
-    xy : (positions, 2) array, in `length_unit`.
-    length_unit : for the inset's label.
-    """
+    """Magnify a confined segment in the upper right corner of a panel that shows its track."""
     colour = DOSSET_COLOURS[Mode.CONFINED]
     inset = ax.inset_axes((0.7, 0.68, 0.28, 0.28), xticks=[], yticks=[])
     inset.plot(*xy.T, color=colour, lw=0.8)

@@ -1,19 +1,28 @@
-"""The test tracks of Dosset's Figs 4, S1 and S2, and the scores of a labelling of them.
+"""The test tracks of Dosset's Figs 2, 4, S1 and S2, and the scores of a labelling of them.
 
 An event is a confined or directed stretch. The paper fixes the events' frames, but states them only for Fig 4.
 Each set of tracks has its own random stream, so every figure that uses it sees the same tracks.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import declare_parameter
 from diffmodes.segment.errors import InputError
-from diffmodes.sim.camera import Recording
-from diffmodes.sim.dosset import TEST_DIAMETERS, TEST_SPEEDS, Bounds, simulate_dosset_tracks
+from diffmodes.sim.dosset import (
+    DOSSET_D,
+    TEST_DIAMETERS,
+    TEST_SPEEDS,
+    Bounds,
+    simulate_dosset_paths,
+    simulate_dosset_tracks,
+)
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 
 EVENT_MODES = (Mode.CONFINED, Mode.DIRECTED)  # in the paper's order
 PAPER_TRACK_COUNT = 200
@@ -49,6 +58,14 @@ def declare_speeds() -> Any:
     return declare_parameter(TEST_SPEEDS, "range of the speed V (µm/s)")
 
 
+def simulate_pure_tracks(
+    rng: Generator, mode: Mode, sizes: Sequence[float], track_count: int, window: int, D: float = DOSSET_D
+) -> np.ndarray:
+    """Simulate Fig 2's (sizes, track_count, window, 2) tracks of one mode. `sizes` are diameters or speeds."""
+    tracks = simulate_dosset_paths(rng, mode, len(sizes) * track_count, window - 1, np.repeat(sizes, track_count), D)
+    return tracks.reshape(len(sizes), track_count, window, 2)
+
+
 def simulate_fig_4_tracks(
     context: Context,
     track_count: int,
@@ -58,16 +75,7 @@ def simulate_fig_4_tracks(
 ) -> Recording:
     """Simulate tracks of 400 frames that are confined from 10 to 15 s and directed from 30 to 35 s.
 
-    Parameters
-    ----------
-    context : the run.
-    track_count : the number of tracks.
-    diameter, speed : in µm and µm/s.
-    noise : P_n in µm. It does not change the underlying paths.
-
-    Returns
-    -------
-    Recording, in µm.
+    `noise` is P_n in µm, and does not change the underlying paths.
     """
     rng = context.create_rng("dosset-4")
     return simulate_dosset_tracks(rng, track_count, FIG_4_STRETCHES, (diameter, diameter), (speed, speed), noise)
@@ -81,19 +89,7 @@ def simulate_fig_s1_tracks(
     diameters: Bounds = TEST_DIAMETERS,
     speeds: Bounds = TEST_SPEEDS,
 ) -> Recording:
-    """Simulate tracks of 300 frames with one event.
-
-    Parameters
-    ----------
-    context : the run.
-    track_count : the number of tracks.
-    mode, length : of the event; `length` is in frames.
-    diameters, speeds : (low, high) in µm and µm/s.
-
-    Returns
-    -------
-    Recording, in µm.
-    """
+    """Simulate tracks of 300 frames with one event of `length` frames."""
     _validate_ranges(diameters, speeds)
     rng = context.create_rng(f"dosset-s1 {mode.label} {length}")
     remaining_frames = FIG_S1_FRAMES - FIG_S1_EVENT_START - length
@@ -111,17 +107,7 @@ def simulate_fig_s2_tracks(
 ) -> Recording:
     """Simulate tracks of 300 frames with one confined and one directed event of 50 frames.
 
-    Parameters
-    ----------
-    context : the run.
-    track_count : the number of tracks.
-    diameters, speeds : (low, high) in µm and µm/s.
-    noise : P_n in µm.
-    stream_name : another name gives independent tracks.
-
-    Returns
-    -------
-    Recording, in µm.
+    `noise` is P_n in µm. Another `stream_name` gives independent tracks.
     """
     _validate_ranges(diameters, speeds)
     rng = context.create_rng(stream_name)
@@ -150,15 +136,7 @@ def _find_detections(recording: Recording, labels: np.ndarray, mode: Mode) -> tu
 def score_peak_detection(recording: Recording, labels: np.ndarray, mode: Mode) -> np.ndarray:
     """Score the paper's "decision": the detections at the frame of the event where most tracks are detected.
 
-    Parameters
-    ----------
-    recording : tracks whose events are at the same frames.
-    labels : (positions,) array of `Mode` values.
-    mode : of the event.
-
-    Returns
-    -------
-    (tracks,) array of 0 or 1. Its mean is the peak of the curve in Fig 4a.
+    Returns 0 or 1 for each track. The mean is the peak of the curve in Fig 4a.
     """
     is_detected, is_event = _find_detections(recording, labels, mode)
     event_detections = is_detected[:, is_event]
@@ -167,32 +145,13 @@ def score_peak_detection(recording: Recording, labels: np.ndarray, mode: Mode) -
 
 
 def score_sensitivity(recording: Recording, labels: np.ndarray, mode: Mode) -> np.ndarray:
-    """Return the fraction of the event's frames that are labelled `mode`.
-
-    Parameters
-    ----------
-    recording, labels, mode : as in `score_peak_detection`.
-
-    Returns
-    -------
-    (tracks,) array.
-    """
+    """Return, for each track, the fraction of the event's frames that are labelled `mode`."""
     is_detected, is_event = _find_detections(recording, labels, mode)
     return is_detected[:, is_event].mean(axis=1)
 
 
 def score_specificity(recording: Recording, labels: np.ndarray, mode: Mode, margin: int = 0) -> np.ndarray:
-    """Return the fraction of the frames outside the event that are not labelled `mode`.
-
-    Parameters
-    ----------
-    recording, labels, mode : as in `score_peak_detection`.
-    margin : this many frames on each side of the event are not counted.
-
-    Returns
-    -------
-    (tracks,) array.
-    """
+    """Return, for each track, the fraction of frames over `margin` from the event that are not labelled `mode`."""
     is_detected, is_event = _find_detections(recording, labels, mode)
     is_near_event = np.convolve(is_event, np.ones(2 * margin + 1), mode="same") > 0
     return 1 - is_detected[:, ~is_near_event].mean(axis=1)

@@ -10,31 +10,20 @@ from diffmodes.bpnn import Network, sigmoid
 from diffmodes.features.displacement import compute_normalised_msd
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset import evaluation
-from diffmodes.figures.dosset.detector import (
-    MAX_WINDOW,
-    DetectorParameters,
-    train_detector,
-)
 from diffmodes.figures.dosset.drawing import draw_outputs
+from diffmodes.figures.dosset.models import MAX_WINDOW, ThresholdParameters, classify_recording, train_model
 from diffmodes.figures.model_plots import draw_network
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    DOSSET_COLOURS,
-    GREY,
-    RED,
-)
+from diffmodes.figures.plots.style import BLACK, DOSSET_COLOURS, GREY, RED
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
+from diffmodes.figures.series import Numbers
 from diffmodes.segment import dosset
 from diffmodes.segment.labels import Labels
 from diffmodes.sim.dosset import DOSSET_DT
 
 
 @dataclass(frozen=True)
-class Parameters(DetectorParameters):
+class Parameters(ThresholdParameters):
     """What a run can vary."""
 
     window_start: int = declare_parameter(105, "first frame of the window shown", maximum=400 - MAX_WINDOW)
@@ -53,8 +42,8 @@ class Details:
 def compute(context: Context, parameters: Parameters) -> Numbers:
     """Return the network's weights, and its inputs and outputs for one window."""
     numbers = Numbers()
-    detector = train_detector(context, parameters)
-    network = detector.network
+    model = train_model(context, parameters)
+    network = dosset.load_network(model)
     for layer_name, weights in zip(("hidden", "output"), network.weights):
         source_units = np.arange(1, len(weights) + 1)
         for unit, unit_weights in enumerate(weights.T, start=1):
@@ -67,7 +56,7 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
     lags = np.arange(1, network.input_count + 1) * DOSSET_DT
     numbers.add_series("window", "lag (s)", lags, "normalised MSD", inputs)
     numbers.add_series("outputs", "mode", [mode.label for mode in dosset.OUTPUTS], "output", outputs)
-    labels = detector.classify_recording(recording, parameters.calibration)
+    labels = classify_recording(model, recording)
     numbers.details = Details(network, recording.xyz, window_xy, labels)
     return numbers
 

@@ -6,31 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from diffmodes.figures.context import Context
-from diffmodes.figures.dosset.detector import (
-    MIN_WINDOW,
-    NetworkParameters,
-    train_detector,
-    train_detectors,
-)
-from diffmodes.figures.dosset.evaluation import EVENT_MODES
-from diffmodes.figures.dosset.pure_tracks import simulate_pure_tracks
+from diffmodes.figures.dosset.evaluation import EVENT_MODES, simulate_pure_tracks
+from diffmodes.figures.dosset.models import MIN_WINDOW, NetworkParameters, classify_windows, train_model, train_models
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    BLUE,
-    GREEN,
-    MAGENTA,
-    MARKERS,
-    ORANGE,
-    RED,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLACK, BLUE, GREEN, MAGENTA, MARKERS, ORANGE, RED, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
-from diffmodes.figures.verdicts import Comparison, estimate_from_samples
+from diffmodes.figures.series import Numbers, compute_wilson_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_samples
 from diffmodes.segment import dosset_training
 from diffmodes.sim.dosset import DossetRanges
 from diffmodes.sim.modes import Mode
@@ -71,9 +53,9 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
     """Return the per cent of tracks whose highest output is their true mode."""
     numbers = Numbers()
     for window in parameters.windows:
-        detector = train_detector(context, _build_network_parameters(parameters, window))
+        model = train_model(context, _build_network_parameters(parameters, window))
         for mode, values in ((Mode.CONFINED, parameters.diameters), (Mode.DIRECTED, parameters.speeds)):
-            is_detected = detector.classify_windows(_simulate_tracks(context, parameters, mode, window)) == mode
+            is_detected = classify_windows(model, _simulate_tracks(context, parameters, mode, window)) == mode
             intervals = compute_wilson_interval(is_detected.sum(axis=1), parameters.track_count)
             numbers.add_series(f"{mode.label}, {window}", X_NAMES[mode], values, "% detected", intervals)
     return numbers
@@ -85,22 +67,30 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     def score(mode: Mode, window: int) -> np.ndarray:
         """Return (trainings, values, tracks): 100 where a track is detected, and otherwise 0."""
         tracks = _simulate_tracks(context, parameters, mode, window)
-        detectors = train_detectors(context, _build_network_parameters(parameters, window))
-        return 100.0 * np.array([detector.classify_windows(tracks) == mode for detector in detectors])
+        models = train_models(context, _build_network_parameters(parameters, window))
+        return 100.0 * np.array([classify_windows(model, tracks) == mode for model in models])
 
     confined = score(Mode.CONFINED, 31)
     directed = score(Mode.DIRECTED, 31)
     diameter_gain = confined[:, GRID.index(0.5)] - confined[:, GRID.index(2)]
     speed_gain = directed[:, GRID.index(1.5)] - directed[:, GRID.index(0.5)]
-    window_gain = np.mean(score(Mode.DIRECTED, 41) - directed, axis=1)
+    window_gains = score(Mode.DIRECTED, 41) - directed
+    # The mean over all speeds would include those at which both windows detect every track.
+    window_gain = window_gains[:, np.abs(window_gains.mean(axis=(0, 2))).argmax()]
+    window_gain *= np.sign(window_gain.mean())
     statements = [
-        ("confined: detection at L = 0.5 minus at 2 µm (points)", "> 0", diameter_gain),
-        ("directed: detection at V = 1.5 minus at 0.5 µm/s (points)", "> 0", speed_gain),
-        ("directed: windows 41 and 31 are alike (mean difference, points; 5 is our bound)", "< 5", window_gain),
+        ("confined: detection at L = 0.5 minus at 2 µm (points)", "> 0", diameter_gain, Evidence.WEAK),
+        ("directed: detection at V = 1.5 minus at 0.5 µm/s (points)", "> 0", speed_gain, Evidence.WEAK),
+        (
+            "directed: windows 41 and 31 are alike (largest difference, points; 5 is our bound)",
+            "< 5",
+            window_gain,
+            Evidence.INDEPENDENT,
+        ),
     ]
     return [
-        Comparison(quantity, paper, estimate_from_samples(scores, parameters.track_count))
-        for quantity, paper, scores in statements
+        Comparison(quantity, paper, estimate_from_samples(scores, parameters.track_count), evidence=evidence)
+        for quantity, paper, scores, evidence in statements
     ]
 
 

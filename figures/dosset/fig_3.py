@@ -5,20 +5,20 @@ The paper's thresholds are only plotted, not printed. All values here are our ow
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from diffmodes.figures.context import Context
-from diffmodes.figures.dosset.detector import (
+from diffmodes.figures.dosset.evaluation import EVENT_MODES
+from diffmodes.figures.dosset.models import (
     CALIBRATIONS,
     DECLARED_CALIBRATION,
-    Detector,
     NetworkParameters,
-    train_detector,
-    train_detectors,
+    train_model,
+    train_models,
 )
-from diffmodes.figures.dosset.evaluation import EVENT_MODES
 from diffmodes.figures.parameters import declare_parameter
 from diffmodes.figures.plots.style import (
     BLACK,
@@ -32,53 +32,74 @@ from diffmodes.figures.series import (
     Numbers,
     compute_percent_interval,
 )
-from diffmodes.figures.verdicts import Comparison, estimate_from_samples
+from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_samples
 from diffmodes.segment import dosset, dosset_training
+from diffmodes.segment.models.model_file import Model
 from diffmodes.sim.modes import Mode
 
-LINE_STYLES = {"separate": ":", "per-mode": "-", "joint": "--"}
+CURVE_STYLES: dict[str, dict[str, Any]] = {
+    "single": {"ls": "", "ms": 11, "zorder": 3},
+    "separate": {"ls": "-", "ms": 7, "mfc": "white"},
+    "per-mode": {"ls": "--", "ms": 0},
+    "joint": {"ls": ":", "ms": 0},
+}
 
 
 @dataclass(frozen=True)
 class Parameters(NetworkParameters):
     """What a run can vary."""
 
+    run_lengths: tuple[int, ...] = declare_parameter(
+        tuple(dosset.RUN_LENGTHS),
+        "run lengths (frames); `single` uses the first",
+        minimum=1,
+        maximum=dosset_training.CALIBRATION_FRAMES,
+    )
     false_positive_rate: float = declare_parameter(
         dosset_training.FALSE_POSITIVE_RATE, "fraction of Brownian frames to mislabel", maximum=1
     )
     track_count: int = declare_parameter(
-        dosset_training.CALIBRATION_TRACKS, "Brownian tracks of 1,000 frames", quick=50, tiny=3, minimum=2
+        dosset_training.CALIBRATION_TRACKS, "Brownian tracks of 1,000 frames", tiny=3, minimum=2
     )
 
 
-def _calibrate(context: Context, parameters: Parameters, detector: Detector) -> dict[str, np.ndarray]:
-    """Return the (EVENTS, RUN_LENGTHS) thresholds of each calibration."""
-    rng = context.create_rng("dosset-3 calibration")
-    levels = dosset_training.simulate_brownian_levels(rng, detector.network, parameters.track_count, detector.window)
+def _simulate_levels(context: Context, parameters: Parameters, model: Model, stream_name: str) -> np.ndarray:
+    """Return the (EVENTS, run lengths, frames) levels of the Brownian tracks of one random stream."""
+    rng = context.create_rng(stream_name)
+    network = dosset.load_network(model)
+    return dosset_training.simulate_brownian_levels(
+        rng, network, parameters.track_count, parameters.window, parameters.run_lengths
+    )
+
+
+def _calibrate(context: Context, parameters: Parameters, model: Model) -> dict[str, np.ndarray]:
+    """Return the (EVENTS, run lengths) thresholds of each calibration."""
+    levels = _simulate_levels(context, parameters, model, "dosset-3 calibration")
     return {name: calibrate(levels, parameters.false_positive_rate) for name, calibrate in CALIBRATIONS.items()}
 
 
 def _find_false_positives(
-    context: Context, parameters: Parameters, detector: Detector, thresholds: dict[str, np.ndarray]
+    context: Context, parameters: Parameters, model: Model, thresholds: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """Return, for each calibration, where independent Brownian tracks pass a threshold: (EVENTS, tracks, frames)."""
-    rng = context.create_rng("dosset-3 test")
-    levels = dosset_training.simulate_brownian_levels(rng, detector.network, parameters.track_count, detector.window)
+    levels = _simulate_levels(context, parameters, model, "dosset-3 test")
     levels = levels.reshape(*levels.shape[:2], parameters.track_count, -1)
     return {name: np.any(levels > values[..., np.newaxis, np.newaxis], axis=1) for name, values in thresholds.items()}
 
 
 def compute(context: Context, parameters: Parameters) -> Numbers:
-    """Return the thresholds of the three calibrations, and their false positives on independent tracks."""
+    """Return the thresholds of each calibration, and their false positives on independent tracks."""
     numbers = Numbers()
-    detector = train_detector(context, parameters)
-    thresholds = _calibrate(context, parameters, detector)
+    model = train_model(context, parameters)
+    thresholds = _calibrate(context, parameters, model)
     for name, values in thresholds.items():
         for mode, mode_values in zip(dosset.EVENTS, values):
-            numbers.add_series(f"{mode.label}, {name}", "frames", dosset.RUN_LENGTHS, "threshold", mode_values)
+            is_used = mode_values < dosset.UNUSED_THRESHOLD
+            run_lengths = np.compress(is_used, parameters.run_lengths)
+            numbers.add_series(f"{mode.label}, {name}", "frames", run_lengths, "threshold", mode_values[is_used])
 
     # (calibrations, EVENTS, tracks, frames)
-    false_positives = np.array(list(_find_false_positives(context, parameters, detector, thresholds).values()))
+    false_positives = np.array(list(_find_false_positives(context, parameters, model, thresholds).values()))
     groups = {mode.label: false_positives[:, dosset.EVENTS.index(mode)] for mode in EVENT_MODES}
     groups["either"] = false_positives.any(axis=1)
     for name, is_false_positive in groups.items():
@@ -90,15 +111,16 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
 def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[Comparison]:
     """Test the caption's 5 % for each mode on tracks that did not set the thresholds."""
     results = []
-    for detector in train_detectors(context, parameters):
-        thresholds = _calibrate(context, parameters, detector)
-        results.append(_find_false_positives(context, parameters, detector, thresholds))
+    for model in train_models(context, parameters):
+        thresholds = _calibrate(context, parameters, model)
+        results.append(_find_false_positives(context, parameters, model, thresholds))
     comparisons = []
     for name, mode in product(CALIBRATIONS, EVENT_MODES):
         scores = [100 * result[name][dosset.EVENTS.index(mode)].mean(axis=1) for result in results]
         estimate = estimate_from_samples(scores, dosset_training.CALIBRATION_TRACKS)
         reading = "" if name == DECLARED_CALIBRATION else f"{name} thresholds"
-        comparisons.append(Comparison(f"Brownian frames labelled {mode.label} (%)", "5", estimate, reading))
+        quantity = f"Brownian frames labelled {mode.label} (%)"
+        comparisons.append(Comparison(quantity, "5", estimate, reading, evidence=Evidence.WEAK))
     return comparisons
 
 
@@ -107,10 +129,9 @@ def draw(numbers: Numbers, context: Context, parameters: Parameters) -> Figure:
     figure, (thresholds_ax, rates_ax) = create_panels(1, 2, 6.2, 4.8, width_ratios=[1.4, 1])
     for (mode, marker), name in product(zip(EVENT_MODES, "os"), CALIBRATIONS):
         series = numbers[f"{mode.label}, {name}"]
-        style = {"color": DOSSET_COLOURS[mode], "ls": LINE_STYLES[name], "label": f"{mode.label}, {name}"}
-        marker_size = 8 if name == DECLARED_CALIBRATION else 0
-        thresholds_ax.plot(series.x, series.y, marker=marker, ms=marker_size, mfc="white", **style)
-    thresholds_ax.set(title="a  Our thresholds, by three readings of the text")
+        style = {"color": DOSSET_COLOURS[mode], "marker": marker, "label": f"{mode.label}, {name}"}
+        thresholds_ax.plot(series.x, series.y, **style, **CURVE_STYLES[name])
+    thresholds_ax.set(title="a  Our thresholds, by four readings; the paper plots 'separate'")
     thresholds_ax.set(xlabel="consecutive frames", ylabel="network output", ylim=(0, None))
     thresholds_ax.legend(loc="lower left", ncols=2)
 

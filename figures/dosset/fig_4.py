@@ -9,36 +9,22 @@ from diffmodes.features.runs import Runs
 from diffmodes.figures.annotations import mark_paper_values
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset import evaluation
-from diffmodes.figures.dosset.detector import (
-    DetectorParameters,
-    train_detector,
-    train_detectors,
-)
 from diffmodes.figures.dosset.drawing import draw_confinement_inset, draw_outputs
 from diffmodes.figures.dosset.evaluation import EVENT_MODES, PAPER_TRACK_COUNT, reshape_by_track
-from diffmodes.figures.dosset.recordings import (
-    convert_to_tracks,
-    segment_with_detector,
-)
+from diffmodes.figures.dosset.models import ThresholdParameters, classify_recording, train_model, train_models
+from diffmodes.figures.dosset.recordings import convert_to_tracks, segment_with_model
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    DOSSET_COLOURS,
-    GREY,
-)
+from diffmodes.figures.plots.style import BLACK, DOSSET_COLOURS, GREY
 from diffmodes.figures.plots.track_plots import draw_mode_legend, draw_paths
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
+from diffmodes.figures.series import Numbers, compute_wilson_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, ReplicationEstimate, estimate_from_samples
 from diffmodes.segment.labels import Labels
 from diffmodes.segment.pipeline.paper_fits import fit_paper_models
 from diffmodes.segment.pipeline.segmentation import Segmentation
-from diffmodes.sim.camera import Recording
 from diffmodes.sim.dosset import DOSSET_DT
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 
 # What the paper measures on its one example track, by mode: start (s), duration (s), and L (µm) or V (µm/s).
 EXAMPLE_PAPER = {Mode.CONFINED: ("10.0", "4.6", "1.06"), Mode.DIRECTED: ("30.6", "4.7", "1.2")}
@@ -47,7 +33,7 @@ EXAMPLE_BROWNIAN_FRAME = 225  # midway between the two events
 
 
 @dataclass(frozen=True)
-class Parameters(DetectorParameters):
+class Parameters(ThresholdParameters):
     """What a run can vary."""
 
     diameter: float = declare_parameter(evaluation.FIG_4_DIAMETER, "diameter L (µm)", minimum=0.01)
@@ -75,10 +61,10 @@ def _simulate_tracks(context: Context, parameters: Parameters, noise: float) -> 
 def compute(context: Context, parameters: Parameters) -> Numbers:
     """Return the per cent of tracks that are labelled with each mode at each frame."""
     numbers = Numbers()
-    detector = train_detector(context, parameters)
+    model = train_model(context, parameters)
     for name, noise in (("noise", parameters.noise), ("no noise", 0)):
         recording = _simulate_tracks(context, parameters, noise)
-        labels = detector.classify_recording(recording, parameters.calibration)
+        labels = classify_recording(model, recording)
         for mode in EVENT_MODES:
             detection_counts = reshape_by_track(recording, labels.mode == mode).sum(axis=0)
             time = np.arange(len(detection_counts)) * DOSSET_DT
@@ -96,10 +82,10 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     """Compare the curves' peaks, the effect of noise, and the example's measurements."""
     recording = _simulate_tracks(context, parameters, 0)
     noisy_recording = _simulate_tracks(context, parameters, parameters.noise)
-    detectors = train_detectors(context, parameters)
+    models = train_models(context, parameters)
     tracks = convert_to_tracks(recording)
-    segmentations = [segment_with_detector(tracks, detector, parameters.calibration) for detector in detectors]
-    noisy_labels = [detector.classify_recording(noisy_recording, parameters.calibration) for detector in detectors]
+    segmentations = [segment_with_model(tracks, model) for model in models]
+    noisy_labels = [classify_recording(model, noisy_recording) for model in models]
 
     comparisons = []
     for mode in EVENT_MODES:
@@ -110,7 +96,8 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
             sensitivity = evaluation.score_sensitivity(recording, segmentation.labels.mode, mode)
             noise_effects.append(100 * (evaluation.score_sensitivity(recording, noisy.mode, mode) - sensitivity))
         peak = estimate_from_samples(peaks, PAPER_TRACK_COUNT)
-        comparisons.append(Comparison(f"{mode.label}: detected (%)", evaluation.FIG_4_PAPER[mode], peak))
+        paper = evaluation.FIG_4_PAPER[mode]
+        comparisons.append(Comparison(f"{mode.label}: detected (%)", paper, peak, evidence=Evidence.SELECTED))
         noise_effect = estimate_from_samples(noise_effects, PAPER_TRACK_COUNT)
         comparisons.append(Comparison(f"{mode.label}: change with 30 nm noise (points)", "0", noise_effect))
     return comparisons + _compare_example(recording, segmentations)
@@ -144,8 +131,8 @@ def _compare_example(recording: Recording, segmentations: list[Segmentation]) ->
     for (quantity, paper), values_by_training in rows.items():
         scores = np.array(values_by_training)
         scores = scores[:, np.isfinite(scores).all(axis=0)]  # the tracks in which every network found the segment
-        estimate = estimate_from_samples(scores, paper_sample_count=1) if scores.size else Estimate(np.nan)
-        comparisons.append(Comparison(f"example: {quantity}", paper, estimate))
+        estimate = estimate_from_samples(scores, paper_sample_count=1) if scores.size else ReplicationEstimate(np.nan)
+        comparisons.append(Comparison(f"example: {quantity}", paper, estimate, evidence=Evidence.WEAK))
     return comparisons
 
 

@@ -8,28 +8,22 @@ from matplotlib.figure import Figure
 from diffmodes.features.runs import Runs
 from diffmodes.figures.annotations import mark_track_source
 from diffmodes.figures.context import Context
-from diffmodes.figures.dosset.detector import (
-    DetectorParameters,
-)
 from diffmodes.figures.dosset.drawing import draw_confinement_inset, draw_outputs
+from diffmodes.figures.dosset.models import ThresholdParameters
 from diffmodes.figures.dosset.recordings import segment_recording
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    DOSSET_COLOURS,
-    create_panels,
-)
+from diffmodes.figures.plots.style import DOSSET_COLOURS, create_panels
 from diffmodes.figures.plots.track_plots import draw_mode_legend, draw_paths
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate
+from diffmodes.figures.series import Numbers
+from diffmodes.figures.verdicts import Comparison, ReplicationEstimate
 from diffmodes.segment import dosset
 from diffmodes.segment.labels import Labels
 from diffmodes.segment.pipeline.paper_fits import fit_paper_models
-from diffmodes.sim.camera import Camera, Recording, simulate
+from diffmodes.sim.camera import Camera, simulate
 from diffmodes.sim.dosset import DOSSET_DT
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 from diffmodes.sim.switching import plan
 
 # The paper's values for each event, in s, µm and µm/s.
@@ -41,7 +35,7 @@ UNITS = {"duration": "{time}", "L": "{length}", "speed": "{length}/{time}", "D":
 
 
 @dataclass(frozen=True)
-class Parameters(DetectorParameters):
+class Parameters(ThresholdParameters):
     """What a run can vary."""
 
     diameter: float = declare_parameter(0.17, "the stand-in's diameter L (µm)", minimum=0.01)
@@ -112,7 +106,7 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     for mode, stated_values in PAPER.items():
         for (name, paper), value in zip(stated_values.items(), numbers[f"longest {mode.label} segment"].y):
             quantity = f"virus, {mode.label}: {name} ({UNITS[name].format(length='µm', time='s')})"
-            comparisons.append(Comparison(quantity, paper, Estimate(value), is_comparable=False))
+            comparisons.append(Comparison(quantity, paper, ReplicationEstimate(value), is_comparable=False))
     return comparisons
 
 

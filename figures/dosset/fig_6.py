@@ -10,32 +10,21 @@ from numpy.random import Generator
 from diffmodes.features.fitting.intervals import Z_95
 from diffmodes.figures.annotations import mark_paper_values, mark_track_source
 from diffmodes.figures.context import Context
-from diffmodes.figures.dosset.detector import (
-    DetectorParameters,
-)
+from diffmodes.figures.dosset.models import ThresholdParameters
 from diffmodes.figures.dosset.recordings import scatter_tracks, segment_recording
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLUE,
-    GREEN,
-    MARKERS,
-    RED,
-    create_panels,
-    format_log_axes,
-)
+from diffmodes.figures.plots.style import BLUE, GREEN, MARKERS, RED, create_panels, format_log_axes
 from diffmodes.figures.plots.track_plots import draw_paths
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
+from diffmodes.figures.series import Numbers, compute_wilson_interval
+from diffmodes.figures.verdicts import Comparison, ReplicationEstimate, estimate_from_samples
 from diffmodes.segment import dosset
 from diffmodes.segment.pipeline.measurements import compute_apparent_diffusion
 from diffmodes.segment.pipeline.paper_fits import fit_paper_models
-from diffmodes.sim.camera import Camera, Recording, simulate
+from diffmodes.sim.camera import Camera, simulate
 from diffmodes.sim.dosset import DOSSET_DT
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 from diffmodes.sim.switching import plan
 
 COLOURS = {"Brownian": GREEN, "confined": RED, "mixed": BLUE}
@@ -54,7 +43,7 @@ MAX_DRAWN_TRACKS = 60
 
 
 @dataclass(frozen=True)
-class Parameters(DetectorParameters):
+class Parameters(ThresholdParameters):
     """What a run can vary."""
 
     track_count: int = declare_parameter(1000, "the stand-in's tracks", quick=300, tiny=3, minimum=1)
@@ -108,14 +97,14 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     if context.tracks is not None:
         return []
 
-    def estimate_mean(samples: np.ndarray) -> Estimate:
-        return estimate_from_samples(samples, len(samples)) if len(samples) else Estimate(np.nan)
+    def estimate_mean(samples: np.ndarray) -> ReplicationEstimate:
+        return estimate_from_samples(samples, len(samples)) if len(samples) else ReplicationEstimate(np.nan)
 
     apparent_D = np.concatenate([numbers[f"D, {kind}"].y for kind in COLOURS])
     rows = [("mean D1-4 (µm²/s)", PAPER_D, estimate_mean(apparent_D))]
     for kind, paper in PAPER_PERCENTAGES.items():
         value, low, high = numbers["kinds"].get_interval(kind)
-        rows.append((f"{kind} tracks (%)", paper, Estimate(value, (high - low) / (2 * Z_95))))
+        rows.append((f"{kind} tracks (%)", paper, ReplicationEstimate(value, (high - low) / (2 * Z_95))))
     for kind, paper in PAPER_DIAMETERS.items():
         rows.append((f"mean L, {kind} tracks (µm)", paper, estimate_mean(numbers[f"L, {kind}"].y)))
     return [Comparison(f"CD9: {name}", str(paper), estimate, is_comparable=False) for name, paper, estimate in rows]

@@ -9,38 +9,24 @@ from matplotlib.figure import Figure
 from diffmodes.figures.annotations import mark_paper_values
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset import evaluation
-from diffmodes.figures.dosset.detector import (
-    DetectorParameters,
-    train_detector,
-    train_detectors,
-)
 from diffmodes.figures.dosset.evaluation import EVENT_MODES, PAPER_TRACK_COUNT
+from diffmodes.figures.dosset.models import ThresholdParameters, classify_recording, train_model, train_models
 from diffmodes.figures.dosset.other_methods import classify_with_shipped_model
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    BLUE,
-    LINES,
-    MARKERS,
-    ORANGE,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLACK, BLUE, LINES, MARKERS, ORANGE, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
-from diffmodes.figures.verdicts import Comparison, estimate_from_samples
+from diffmodes.figures.series import Numbers, compute_wilson_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_samples
 from diffmodes.segment import dosset_training
-from diffmodes.sim.camera import Recording
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 
 METHOD_COLOURS = {"Dosset's network": BLACK, "wagner": ORANGE, "deep": BLUE}
-SHORT_EVENT_LENGTH = 5  # frames; our test of "below 10 % when the segment is smaller than 10 frames"
+SHORT_EVENT_LENGTH = 9  # frames; the hardest case of "below 10 % when the segment is smaller than 10 frames"
 
 
 @dataclass(frozen=True)
-class Parameters(DetectorParameters):
+class Parameters(ThresholdParameters):
     """What a run can vary."""
 
     lengths: tuple[int, ...] = declare_parameter(
@@ -61,9 +47,9 @@ def _simulate_tracks(context: Context, parameters: Parameters, mode: Mode, lengt
 def compute(context: Context, parameters: Parameters) -> Numbers:
     """Return the per cent of tracks detected, at the peak of the decision curve, for each event length."""
     numbers = Numbers()
-    detector = train_detector(context, parameters)
+    model = train_model(context, parameters)
     classifiers = [
-        partial(detector.classify_recording, calibration=parameters.calibration),
+        partial(classify_recording, model),
         partial(classify_with_shipped_model, "wagner"),
         partial(classify_with_shipped_model, "deep"),
     ]
@@ -86,27 +72,36 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
         """Return (trainings, tracks): 100 where a track is detected, and otherwise 0."""
         recording = _simulate_tracks(context, variant, mode, length)
         scores = []
-        for detector in train_detectors(context, variant):
-            labels = detector.classify_recording(recording, variant.calibration)
+        for model in train_models(context, variant):
+            labels = classify_recording(model, recording)
             scores.append(100 * evaluation.score_peak_detection(recording, labels.mode, mode))
         return np.array(scores)
 
-    statements = []
+    comparisons = []
+
+    def add_comparison(quantity: str, paper: str, scores: np.ndarray, evidence: Evidence) -> None:
+        estimate = estimate_from_samples(scores, PAPER_TRACK_COUNT)
+        comparisons.append(Comparison(quantity, paper, estimate, evidence=evidence))
+
     for mode in EVENT_MODES:
         for length, paper in (evaluation.FIG_S1_PAPER[mode] | {SHORT_EVENT_LENGTH: "< 10"}).items():
-            statements.append((f"{mode.label}, {length} frames: detected (%)", paper, score(parameters, mode, length)))
+            evidence = Evidence.INDEPENDENT if length == SHORT_EVENT_LENGTH else Evidence.SELECTED
+            add_comparison(
+                f"{mode.label}, {length} frames: detected (%)", paper, score(parameters, mode, length), evidence
+            )
     fast = replace(parameters, speeds=(evaluation.FIG_S1_FAST_SPEED, evaluation.FIG_S1_FAST_SPEED))
     for length, paper in evaluation.FIG_S1_FAST_PAPER.items():
         quantity = f"directed at 4 µm/s, {length} frames: detected (%)"
-        statements.append((quantity, paper, score(fast, Mode.DIRECTED, length)))
+        add_comparison(quantity, paper, score(fast, Mode.DIRECTED, length), Evidence.SELECTED)
     # "Decreasing the sliding window improves the detection accuracy for confined trajectories."
     short_window = replace(parameters, window=21, lag_count=round(dosset_training.LAG_FRACTION * 20))
-    window_gain = score(short_window, Mode.CONFINED, 20) - score(parameters, Mode.CONFINED, 20)
-    statements.append(("confined, 20 frames: detection with window 21 minus 31 (points)", "> 0", window_gain))
-    return [
-        Comparison(quantity, paper, estimate_from_samples(scores, PAPER_TRACK_COUNT))
-        for quantity, paper, scores in statements
+    window_gains = [
+        score(short_window, Mode.CONFINED, length) - score(parameters, Mode.CONFINED, length)
+        for length in evaluation.FIG_S1_PAPER[Mode.CONFINED]
     ]
+    quantity = "confined: detection with window 21 minus 31 (least of 20, 30 and 40 frames, points)"
+    add_comparison(quantity, "> 0", min(window_gains, key=np.mean), Evidence.INDEPENDENT)
+    return comparisons
 
 
 def draw(numbers: Numbers, context: Context, parameters: Parameters) -> Figure:

@@ -18,29 +18,17 @@ from diffmodes.figures.baselines.hmm_bayes import classify_by_hmm_bayes
 from diffmodes.figures.baselines.svm import classify_by_svm, train_svm
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset import evaluation
-from diffmodes.figures.dosset.detector import (
-    DetectorParameters,
-    train_detector,
-    train_detectors,
-)
 from diffmodes.figures.dosset.evaluation import EVENT_MODES, PAPER_TRACK_COUNT, reshape_by_track
+from diffmodes.figures.dosset.models import ThresholdParameters, classify_recording, train_model, train_models
 from diffmodes.figures.dosset.other_methods import classify_with_shipped_model
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    DOSSET_COLOURS,
-    GREY,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLACK, DOSSET_COLOURS, GREY, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_percent_interval,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
+from diffmodes.figures.series import Numbers, compute_percent_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, ReplicationEstimate, estimate_from_samples
 from diffmodes.segment import dosset
-from diffmodes.sim.camera import Recording
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 
 NETWORK = "Dosset's network"
 MEASURES = {"sensitivity": evaluation.score_sensitivity, "specificity": evaluation.score_specificity}
@@ -57,7 +45,7 @@ BASELINE_SPECIFICITIES = {"BIC*": "> 95", "HMM-Bayes*": "> 95", "SVM*": "99.9"} 
 
 
 @dataclass(frozen=True)
-class Parameters(DetectorParameters):
+class Parameters(ThresholdParameters):
     """What a run can vary."""
 
     diameters: tuple[float, float] = evaluation.declare_diameters()
@@ -81,7 +69,7 @@ class Details:
 
 def _build_classifiers(context: Context, parameters: Parameters) -> dict[str, Callable[[Recording], np.ndarray]]:
     """Train the network and the SVM, and return each method's function from a recording to its modes."""
-    detector = train_detector(context, parameters)
+    model = train_model(context, parameters)
     # The SVM learns from independent tracks like the test tracks, with about five windows from each.
     training = evaluation.simulate_fig_s2_tracks(
         context, parameters.svm_examples // 5, parameters.diameters, parameters.speeds, parameters.noise, "svm tracks"
@@ -98,7 +86,7 @@ def _build_classifiers(context: Context, parameters: Parameters) -> dict[str, Ca
         return reshape_by_track(recording, recording.xyz)
 
     return {
-        NETWORK: lambda recording: detector.classify_recording(recording, parameters.calibration).mode,
+        NETWORK: lambda recording: classify_recording(model, recording).mode,
         "BIC*": lambda recording: classify_by_bic(get_tracks(recording), parameters.bic_window).ravel(),
         "HMM-Bayes*": lambda recording: classify_by_hmm_bayes(get_tracks(recording), parameters.hmm_states).ravel(),
         "SVM*": lambda recording: classify_by_svm(get_tracks(recording), svm).ravel(),
@@ -130,10 +118,10 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
 def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[Comparison]:
     """Compare the network's four values. Those of the outside programs are listed, but we ran none of them."""
     recording = numbers.details.recording
-    detectors = train_detectors(context, parameters)
-    labellings = [detector.classify_recording(recording, parameters.calibration).mode for detector in detectors]
+    models = train_models(context, parameters)
+    labellings = [classify_recording(model, recording).mode for model in models]
 
-    def estimate(score: Callable[..., np.ndarray], labellings: list[np.ndarray], mode: Mode) -> Estimate:
+    def estimate(score: Callable[..., np.ndarray], labellings: list[np.ndarray], mode: Mode) -> ReplicationEstimate:
         scores = [100 * score(recording, labels, mode) for labels in labellings]
         return estimate_from_samples(scores, PAPER_TRACK_COUNT)
 
@@ -141,7 +129,8 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     score_distant_frames = partial(evaluation.score_specificity, margin=parameters.window // 2)
     for mode in EVENT_MODES:
         sensitivity = estimate(evaluation.score_sensitivity, labellings, mode)
-        comparisons.append(Comparison(f"{mode.label}: sensitivity (%)", evaluation.FIG_S2_PAPER[mode], sensitivity))
+        paper = evaluation.FIG_S2_PAPER[mode]
+        comparisons.append(Comparison(f"{mode.label}: sensitivity (%)", paper, sensitivity, evidence=Evidence.SELECTED))
         quantity = f"{mode.label}: specificity (%)"
         comparisons.append(Comparison(quantity, "> 95", estimate(evaluation.score_specificity, labellings, mode)))
         reading = "frames within half a window of the event are not counted"

@@ -11,25 +11,19 @@ from matplotlib.figure import Figure
 
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset import evaluation
-from diffmodes.figures.dosset.detector import (
+from diffmodes.figures.dosset.models import (
     CALIBRATIONS,
+    DECLARED_CALIBRATION,
     MAX_WINDOW,
     MIN_WINDOW,
-    NetworkParameters,
-    train_detectors,
+    ThresholdParameters,
+    classify_recording,
+    train_models,
 )
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    DOSSET_COLOURS,
-    MARKERS,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLACK, DOSSET_COLOURS, MARKERS, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_mean_interval,
-)
+from diffmodes.figures.series import Numbers, compute_mean_interval
 from diffmodes.segment import dosset
 from diffmodes.segment.errors import InputError
 from diffmodes.sim.dosset import TEST_DIAMETERS, TEST_SPEEDS, DossetRanges
@@ -51,7 +45,9 @@ class Parameters:
         (5, 10, 15, 20, 25, 30), "input lags", quick=(10, 20, 30), tiny=(20, 30), minimum=2
     )
     window: int = declare_parameter(dosset.WINDOW, "window (frames)", minimum=MIN_WINDOW, maximum=MAX_WINDOW)
-    calibration: str = declare_parameter("joint", "thresholds; joint ones are shipped", choices=tuple(CALIBRATIONS))
+    calibration: str = declare_parameter(
+        DECLARED_CALIBRATION, "how the thresholds are applied", choices=tuple(CALIBRATIONS)
+    )
     track_count: int = evaluation.declare_track_count()
 
     def __post_init__(self) -> None:
@@ -69,19 +65,20 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
     # Each of these lists gets one value per lag count and training.
     scores: dict[tuple[str, str], list[float]] = defaultdict(list)
     for lag_count in parameters.lag_counts:
-        for detector in train_detectors(context, NetworkParameters(parameters.window, lag_count)):
+        variant = ThresholdParameters(parameters.window, lag_count, calibration=parameters.calibration)
+        for model in train_models(context, variant):
             true_modes = []
             labels = []
             for name, recording in recordings.items():
                 true_modes.append(recording.mode)
-                labels.append(detector.classify_recording(recording, parameters.calibration).mode)
+                labels.append(classify_recording(model, recording).mode)
                 scores[f"error: {name}", "% of frames"].append(100 * np.mean(labels[-1] != recording.mode))
             is_correct = np.equal(labels, true_modes)
             scores["error: all", "% of frames"].append(100 * np.mean(~is_correct))
             for mode in dosset.OUTPUTS:
                 sensitivity = is_correct[np.equal(true_modes, mode)].mean()
                 scores[f"sensitivity: {mode.label}", "% of frames"].append(100 * sensitivity)
-            scores["validation", "MSE"].append(detector.validation_mse)
+            scores["validation", "MSE"].append(model.about["validation_mse"])
     for (name, unit), values in scores.items():
         values_by_training = np.reshape(values, (len(parameters.lag_counts), -1)).T
         numbers.add_series(name, "lags", parameters.lag_counts, unit, compute_mean_interval(values_by_training))

@@ -6,7 +6,7 @@ from diffmodes.segment.models.model_file import load_shipped_model
 from diffmodes.segment.pipeline.methods import METHODS, ClassificationTask
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.progress import ignore_progress
-from diffmodes.sim.camera import Recording
+from diffmodes.sim.recording import Recording
 
 DOSSET_MODES = "normal,confined,directed"
 
@@ -14,15 +14,7 @@ DOSSET_MODES = "normal,confined,directed"
 def classify_with_shipped_model(method: str, recording: Recording, modes: str | None = DOSSET_MODES) -> Labels:
     """Label a simulated recording by a method's classifier, with its default options. No states are fitted.
 
-    Parameters
-    ----------
-    method : "dosset", "wagner" or "deep".
-    recording : simulated tracks.
-    modes : the modes to choose from; None for all that the method knows.
-
-    Returns
-    -------
-    Labels, with one row per position of `recording`.
+    `modes` are those to choose from; None for all that the method knows.
     """
     options = Options(method, modes)
     tracks = Runs.from_equal_values(recording.track)

@@ -1,6 +1,6 @@
 """Readings of Dosset's text, each scored against all twelve detection rates of Figs 4, S1 and S2.
 
-A reading fixes the number of input lags, which thresholds share the 5 % of false positives, and whether the
+A reading fixes the number of input lags, how the thresholds of Fig 3 are applied, and whether the
 "detection" of Figs 4 and S1 is the peak of the decision curve or its mean over the event. Fig S2's sensitivity is
 always the mean.
 """
@@ -11,30 +11,25 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
+from diffmodes.features.runs import Runs
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset import evaluation
-from diffmodes.figures.dosset.detector import (
+from diffmodes.figures.dosset.evaluation import PAPER_TRACK_COUNT
+from diffmodes.figures.dosset.models import (
     CALIBRATIONS,
     DECLARED_CALIBRATION,
     LAG_COUNT,
-    Detector,
-    NetworkParameters,
-    train_detectors,
+    ThresholdParameters,
+    train_model,
 )
-from diffmodes.figures.dosset.evaluation import PAPER_TRACK_COUNT
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    create_panels,
-)
+from diffmodes.figures.plots.style import create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_normal_interval,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
+from diffmodes.figures.series import Numbers, compute_normal_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, ReplicationEstimate, estimate_from_samples
 from diffmodes.segment import dosset
-from diffmodes.sim.camera import Recording
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 
 MEASURES = {"peak": evaluation.score_peak_detection, "mean": evaluation.score_sensitivity}
 MAX_COLOURED_DIFFERENCE = 40  # points
@@ -81,7 +76,7 @@ class Details:
     """The cases, and each reading's estimate for each of them."""
 
     cases: list[Case]
-    estimates: dict[Reading, list[Estimate]]
+    estimates: dict[Reading, list[ReplicationEstimate]]
 
 
 def _build_cases(context: Context, track_count: int) -> list[Case]:
@@ -102,17 +97,19 @@ def _build_cases(context: Context, track_count: int) -> list[Case]:
     return cases
 
 
-def _estimate_case(case: Case, detectors: list[Detector]) -> dict[Reading, Estimate]:
-    """Return the per cent detected under each reading that has the detectors' lag count."""
+def _estimate_case(context: Context, case: Case, lag_count: int) -> dict[Reading, ReplicationEstimate]:
+    """Return the per cent detected under each reading that has `lag_count`."""
+    tracks = Runs.from_equal_values(case.recording.track)
     scores = defaultdict(list)
-    for detector in detectors:
-        outputs = detector.compute_outputs(case.recording)
+    for seed in context.training_seeds:
+        network = dosset.load_network(train_model(context, ThresholdParameters(lag_count=lag_count), seed))
+        outputs = dosset.compute_frame_outputs(network, case.recording.xyz, tracks, dosset.WINDOW)
         for calibration in CALIBRATIONS:
-            labels = detector.classify_recording(case.recording, calibration, outputs).mode
+            model = train_model(context, ThresholdParameters(lag_count=lag_count, calibration=calibration), seed)
+            labels = dosset.apply_thresholds(outputs, tracks, model.arrays["thresholds"]).mode
             for measure in MEASURES:
                 score = evaluation.score_sensitivity if case.is_sensitivity else MEASURES[measure]
-                reading = Reading(detector.network.input_count, calibration, measure)
-                scores[reading].append(100 * score(case.recording, labels, case.mode))
+                scores[Reading(lag_count, calibration, measure)].append(100 * score(case.recording, labels, case.mode))
     return {reading: estimate_from_samples(values, PAPER_TRACK_COUNT) for reading, values in scores.items()}
 
 
@@ -122,9 +119,8 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
     cases = _build_cases(context, parameters.track_count)
     estimates = defaultdict(list)
     for lag_count in parameters.lag_counts:
-        detectors = train_detectors(context, NetworkParameters(lag_count=lag_count))
         for case in cases:
-            for reading, estimate in _estimate_case(case, detectors).items():
+            for reading, estimate in _estimate_case(context, case, lag_count).items():
                 estimates[reading].append(estimate)
 
     stated_values = np.array([float(case.paper) for case in cases])
@@ -146,7 +142,8 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
         change_count = sum(ours != declared for ours, declared in zip(astuple(reading), astuple(DECLARED_READING)))
         if change_count == 1:
             for case, estimate in zip(numbers.details.cases, estimates):
-                comparisons.append(Comparison(f"{case.name}: detected (%)", case.paper, estimate, str(reading)))
+                quantity = f"{case.name}: detected (%)"
+                comparisons.append(Comparison(quantity, case.paper, estimate, str(reading), evidence=Evidence.SELECTED))
     return comparisons
 
 

@@ -8,15 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from diffmodes.figures.context import Context
-from diffmodes.figures.dosset.detector import Detector, DetectorParameters, train_detector
-from diffmodes.segment import dosset
+from diffmodes.figures.dosset.models import ThresholdParameters, train_model
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.segmentation import Segmentation, segment_tracks
 from diffmodes.segment.pipeline.tracks import MovieTracks, build_simulated_tracks
-from diffmodes.sim.camera import Recording
 from diffmodes.sim.dosset import DOSSET_DT
+from diffmodes.sim.recording import Recording
 
 
 def convert_to_tracks(recording: Recording) -> MovieTracks:
@@ -30,27 +29,15 @@ def scatter_tracks(rng: Generator, recording: Recording, field_width: float) -> 
     return recording._replace(xyz=recording.xyz + offsets[recording.track])
 
 
-def segment_with_detector(tracks: MovieTracks, detector: Detector, calibration: str) -> Segmentation:
-    """Segment `tracks` as the `dosset` method does, but with `detector` and its thresholds named `calibration`."""
-    arrays = dosset.pack_arrays(detector.network, detector.window, detector.thresholds[calibration])
-    return segment_tracks(tracks, Options("dosset"), Model("dosset", {}, arrays))
+def segment_with_model(tracks: MovieTracks, model: Model) -> Segmentation:
+    """Segment `tracks` by the `dosset` method, with `model`."""
+    return segment_tracks(tracks, Options("dosset", keep_drift=True), model)
 
 
-def segment_recording(context: Context, parameters: DetectorParameters, stand_in: Recording) -> Segmentation:
-    """Segment the user's tracks if the run has any, and otherwise `stand_in`.
-
-    Parameters
-    ----------
-    context : the run.
-    parameters : of the detector.
-    stand_in : simulated tracks, in µm.
-
-    Returns
-    -------
-    Segmentation.
-    """
+def segment_recording(context: Context, parameters: ThresholdParameters, stand_in: Recording) -> Segmentation:
+    """Segment the user's tracks if the run has any, and otherwise `stand_in`."""
     tracks = convert_to_tracks(stand_in) if context.tracks is None else context.tracks
-    segmentation = segment_with_detector(tracks, train_detector(context, parameters), parameters.calibration)
+    segmentation = segment_with_model(tracks, train_model(context, parameters))
     if len(segmentation.rows) == 0:
         raise InputError("no track in `tracks` has a usable position")
     return segmentation

@@ -7,13 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from diffmodes.figures.context import Context
-from diffmodes.figures.dosset.detector import (
-    NetworkParameters,
-    train_detector,
-    train_detectors,
-)
-from diffmodes.figures.dosset.evaluation import EVENT_MODES
-from diffmodes.figures.dosset.pure_tracks import simulate_pure_tracks
+from diffmodes.figures.dosset.evaluation import EVENT_MODES, simulate_pure_tracks
+from diffmodes.figures.dosset.models import NetworkParameters, classify_windows, train_model, train_models
 from diffmodes.figures.parameters import declare_parameter
 from diffmodes.figures.plots.style import (
     BLACK,
@@ -27,11 +22,8 @@ from diffmodes.figures.plots.style import (
     format_log_axes,
 )
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
+from diffmodes.figures.series import Numbers, compute_wilson_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, ReplicationEstimate, estimate_from_samples
 from diffmodes.sim.dosset import DOSSET_D
 from diffmodes.sim.modes import Mode
 
@@ -48,17 +40,7 @@ class Parameters(NetworkParameters):
 
 
 def compute_equivalent_value(value: np.ndarray, D_from: float, D_to: float) -> np.ndarray:
-    """Return V1 = V0 √(D1/D0) or L1 = L0 √(D1/D0) (Dosset Eq 7 and 8).
-
-    Parameters
-    ----------
-    value : the speed V0 or the diameter L0, in any unit.
-    D_from, D_to : D0 and D1, in the same unit.
-
-    Returns
-    -------
-    The speed or diameter that gives the same normalised MSD at `D_to`, in the unit of `value`.
-    """
+    """Return V1 = V0 √(D1/D0) or L1 = L0 √(D1/D0) (Dosset Eq 7 and 8)."""
     return value * np.sqrt(D_to / D_from)
 
 
@@ -72,9 +54,9 @@ def _simulate_tracks(context: Context, parameters: Parameters, mode: Mode, D: fl
 def compute(context: Context, parameters: Parameters) -> Numbers:
     """Return the per cent of tracks detected at each D."""
     numbers = Numbers()
-    detector = train_detector(context, parameters)
+    model = train_model(context, parameters)
     for D, mode in product(parameters.diffusion_coefficients, EVENT_MODES):
-        is_detected = detector.classify_windows(_simulate_tracks(context, parameters, mode, D)) == mode
+        is_detected = classify_windows(model, _simulate_tracks(context, parameters, mode, D)) == mode
         intervals = compute_wilson_interval(is_detected.sum(axis=1), parameters.track_count)
         values = compute_equivalent_value(REFERENCE_VALUES, DOSSET_D, D)
         numbers.add_series(f"{mode.label}, D = {D:g}", "L (µm) or V (µm/s)", values, "% detected", intervals)
@@ -89,13 +71,14 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     for mode in EVENT_MODES:
         tracks = np.array([_simulate_tracks(context, parameters, mode, D) for D in (low_D, high_D)])
         differences = []
-        for detector in train_detectors(context, parameters):
-            low_scores, high_scores = 100 * np.mean(detector.classify_windows(tracks) == mode, axis=1)
+        for model in train_models(context, parameters):
+            low_scores, high_scores = 100 * np.mean(classify_windows(model, tracks) == mode, axis=1)
             differences.append(high_scores - low_scores)
         quantity = f"{mode.label}: detection at D = {high_D:g} minus at {low_D:g} µm²/s, rescaled (points)"
         # The equations are exact, so the paper's side has no sampling error.
         standard_error = estimate_from_samples(differences, parameters.track_count).standard_error
-        comparisons.append(Comparison(quantity, "0", Estimate(float(np.mean(differences)), standard_error)))
+        estimate = ReplicationEstimate(float(np.mean(differences)), standard_error)
+        comparisons.append(Comparison(quantity, "0", estimate, evidence=Evidence.WEAK))
     return comparisons
 
 

@@ -10,27 +10,16 @@ from matplotlib.figure import Figure
 from diffmodes.bpnn import Network, search_hidden_sizes, train
 from diffmodes.figures.annotations import mark_paper_values
 from diffmodes.figures.context import Context
-from diffmodes.figures.dosset.detector import (
-    LAG_COUNT,
-)
+from diffmodes.figures.dosset.models import LAG_COUNT
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    BLUE,
-    GREY,
-    ORANGE,
-    create_panels,
-    format_log_axes,
-)
+from diffmodes.figures.plots.style import BLACK, BLUE, GREY, ORANGE, create_panels, format_log_axes
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_mean_interval,
-)
-from diffmodes.figures.verdicts import Comparison, estimate_from_repeats
+from diffmodes.figures.series import Numbers, compute_mean_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_repeats
 from diffmodes.segment import dosset, dosset_training
 
 REFERENCE = str(dosset_training.HIDDEN_UNITS)  # the paper's choice
+FEW = "few examples: "  # the prefix of panel b's series
 TWO_LAYERS = f"{REFERENCE}+{REFERENCE}"
 
 
@@ -44,13 +33,15 @@ class Parameters:
     lag_count: int = declare_parameter(LAG_COUNT, "input lags", minimum=2, maximum=dosset.WINDOW - 1)
     per_mode: int = declare_parameter(dosset_training.TRACKS_PER_MODE, "tracks per mode", tiny=15, minimum=2)
     epochs: int = declare_parameter(1500, "most epochs", quick=200, tiny=10, minimum=1)
+    few_per_mode: int = declare_parameter(30, "tracks per mode in panel b", tiny=5, minimum=2)
+    few_epochs: int = declare_parameter(10_000, "epochs in panel b", tiny=10, minimum=1)
     batch_size: int = declare_parameter(32, "examples per update; the paper uses 1", minimum=1)
     rate: float = declare_parameter(0.5, "learning rate; about 0.05 suits a batch_size of 1", maximum=100)
     momentum: float = declare_parameter(0.9, "momentum", maximum=1)
 
 
 def compute(context: Context, parameters: Parameters) -> Numbers:
-    """Return one network's learning curves, and the lowest validation MSE of each architecture."""
+    """Return the learning curves with many and with few examples, and each architecture's lowest validation MSE."""
     numbers = Numbers()
     rng = context.create_rng("dosset-training")
     simulate_examples = partial(
@@ -63,13 +54,19 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
         "momentum": parameters.momentum,
     }
 
-    training, validation = simulate_examples()
-    network = Network(parameters.lag_count, dosset_training.HIDDEN_UNITS, len(dosset.OUTPUTS), seed=context.seed)
-    history = train(network, *training, validation, patience=parameters.epochs, seed=context.seed, **options)
-    epochs = np.arange(1, parameters.epochs + 1)
-    numbers.add_series("training", "epoch", epochs, "MSE", history.training)
-    numbers.add_series("cross-validation", "epoch", epochs, "MSE", history.validation)
-    numbers.add_series("kept", "epoch", [history.best_epoch + 1], "MSE", [min(history.validation)])
+    # The paper's examples outnumber the weights 17 to 1, which leaves little to overfit. Few examples show the effect.
+    for prefix, per_mode in (("", parameters.per_mode), (FEW, parameters.few_per_mode)):
+        training, _ = simulate_examples(per_mode=per_mode)
+        _, validation = simulate_examples()
+        network = Network(parameters.lag_count, dosset_training.HIDDEN_UNITS, len(dosset.OUTPUTS), seed=context.seed)
+        epoch_count = parameters.few_epochs if prefix == FEW else parameters.epochs
+        history = train(
+            network, *training, validation, patience=epoch_count, seed=context.seed, **options | {"epochs": epoch_count}
+        )
+        epochs = np.arange(1, epoch_count + 1)
+        numbers.add_series(f"{prefix}training", "epoch", epochs, "MSE", history.training)
+        numbers.add_series(f"{prefix}cross-validation", "epoch", epochs, "MSE", history.validation)
+        numbers.add_series(f"{prefix}kept", "epoch", [history.best_epoch + 1], "MSE", [min(history.validation)])
 
     # Within a repeat, every architecture gets the same tracks, so that their differences are measured precisely.
     sizes = sorted({*parameters.hidden_sizes, dosset_training.HIDDEN_UNITS})
@@ -94,27 +91,30 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     one_layer_excess = [excess[str(size)] for size in parameters.hidden_sizes]
     best_sizes = np.take(parameters.hidden_sizes, np.argmin(one_layer_excess, axis=0))
     second_layer = estimate_from_repeats(excess[TWO_LAYERS])
+    best_size = estimate_from_repeats(best_sizes)
     return [
-        Comparison("hidden units with the lowest cross-validation MSE", REFERENCE, estimate_from_repeats(best_sizes)),
+        Comparison("hidden units with the lowest cross-validation MSE", REFERENCE, best_size, evidence=Evidence.WEAK),
         Comparison("a second hidden layer does not help: its MSE above one layer's (%)", ">= 0", second_layer),
     ]
 
 
 def draw(numbers: Numbers, context: Context, parameters: Parameters) -> Figure:
     """Draw the learning curves beside each architecture's MSE."""
-    figure, (curves_ax, sizes_ax) = create_panels(1, 2, 5.8, 4.4)
-    for name, colour in (("cross-validation", ORANGE), ("training", BLUE)):
-        curves_ax.plot(numbers[name].x, numbers[name].y, color=colour, lw=1, label=name)
-    curves_ax.axvline(numbers["kept"].x[0], color=BLACK, ls="--", label="weights kept")
-    curves_ax.set(title="Early stopping", xlabel="epoch", ylabel="MSE (Eq 5)", xscale="log")
-    format_log_axes(curves_ax.xaxis)
-    curves_ax.legend(frameon=True)
+    figure, (many_ax, few_ax, sizes_ax) = create_panels(1, 3, 5, 4.4)
+    titles = {"": f"a  {parameters.per_mode:,} tracks per mode", FEW: f"b  {parameters.few_per_mode:,} tracks per mode"}
+    for ax, (prefix, title) in zip((many_ax, few_ax), titles.items()):
+        for name, colour in (("cross-validation", ORANGE), ("training", BLUE)):
+            ax.plot(numbers[prefix + name].x, numbers[prefix + name].y, color=colour, lw=1, label=name)
+        ax.axvline(numbers[f"{prefix}kept"].x[0], color=BLACK, ls="--", label="weights kept")
+        ax.set(title=title, xlabel="epoch", ylabel="MSE (Eq 5)", xscale="log", ylim=(0, 0.26))
+        format_log_axes(ax.xaxis)
+    many_ax.legend(loc="lower left")
 
     sizes_ax.axhline(0, color=GREY, lw=1)
     numbers["against 5 units"].draw_error_bars(sizes_ax, color=BLUE, ls="")
     mark_paper_values(sizes_ax, [REFERENCE], [0], "the paper's choice")
-    sizes_ax.set(title="Size of the hidden layer", xlabel="hidden units")
-    sizes_ax.set_ylabel("cross-validation MSE above that of 5 units (%)")
+    sizes_ax.set(title="c  Size of the hidden layer", xlabel="hidden units")
+    sizes_ax.set_ylabel("MSE above that of 5 units (%)")
     sizes_ax.legend()
     return figure
 

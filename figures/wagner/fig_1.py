@@ -6,35 +6,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from diffmodes.features.displacement import msd
-from diffmodes.features.msd_fits import (
-    predict_confined,
-    predict_directed,
-    predict_power_law,
-)
+from diffmodes.features.msd_fits import predict_confined, predict_directed, predict_power_law
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    BLUE,
-    GREEN,
-    MARKERS,
-    RED,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLACK, BLUE, GREEN, MARKERS, RED, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_mean_interval,
-)
+from diffmodes.figures.series import Numbers, compute_mean_interval
 from diffmodes.segment.errors import InputError
 from diffmodes.sim.free import compute_speed_from_directedness
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.traps import compute_radius_from_boundedness
-from diffmodes.sim.wagner import (
-    WAGNER_D,
-    WAGNER_DT,
-    simulate_wagner_tracks,
-)
+from diffmodes.sim.wagner import WAGNER_D, WAGNER_DT, simulate_wagner_tracks
 
 PAPER_COLORS = {Mode.DIRECTED: BLACK, Mode.NORMAL: BLUE, Mode.ANOMALOUS: GREEN, Mode.CONFINED: RED}
 

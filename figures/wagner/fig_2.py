@@ -7,16 +7,9 @@ from matplotlib.figure import Figure
 
 from diffmodes.features.wagner import FEATURE_NAMES
 from diffmodes.figures.context import Context
-from diffmodes.figures.plots.style import (
-    GREY,
-    WAGNER_COLOURS,
-    create_panels,
-)
+from diffmodes.figures.plots.style import GREY, WAGNER_COLOURS, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_normal_interval,
-)
+from diffmodes.figures.series import Numbers, compute_normal_interval
 from diffmodes.figures.verdicts import Comparison, estimate_from_repeats
 from diffmodes.figures.wagner.training import (
     MODE_NAMES,
@@ -25,9 +18,7 @@ from diffmodes.figures.wagner.training import (
     get_training,
     get_trainings_by_generator,
 )
-from diffmodes.sim.wagner import (
-    WAGNER_MODES,
-)
+from diffmodes.sim.wagner import WAGNER_MODES
 
 KEY_FEATURES = [FEATURE_NAMES.index("fractal_dimension"), FEATURE_NAMES.index("trappedness")]
 

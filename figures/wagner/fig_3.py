@@ -15,38 +15,16 @@ from diffmodes.features.runs import Runs
 from diffmodes.figures.annotations import mark_paper_values
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    BLUE,
-    GREEN,
-    GREY,
-    LINES,
-    MAGENTA,
-    MARKERS,
-    ORANGE,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLACK, BLUE, GREEN, GREY, LINES, MAGENTA, MARKERS, ORANGE, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_percent_interval,
-)
-from diffmodes.figures.verdicts import Comparison, estimate_from_samples
-from diffmodes.figures.wagner.training import (
-    TrainingParameters,
-    get_reading,
-    get_training,
-    get_trainings_by_generator,
-)
+from diffmodes.figures.series import Numbers, compute_percent_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_samples
+from diffmodes.figures.wagner.training import TrainingParameters, get_reading, get_training, get_trainings_by_generator
 from diffmodes.forest.random_forest import RandomForest
 from diffmodes.segment import wagner
 from diffmodes.segment.errors import InputError
 from diffmodes.sim.modes import Mode
-from diffmodes.sim.wagner import (
-    WAGNER_GENERATORS,
-    convert_early_boundedness,
-    simulate_wagner_tracks,
-)
+from diffmodes.sim.wagner import WAGNER_GENERATORS, convert_early_boundedness, simulate_wagner_tracks
 
 LINE_COLORS = (BLACK, ORANGE, BLUE, GREEN, MAGENTA)
 PAPER_TRACK_COUNTS = {Mode.NORMAL: 200, Mode.DIRECTED: 50, Mode.CONFINED: 200}
@@ -133,13 +111,13 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
 
 
 def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[Comparison]:
-    """Test the text's three values on new tracks, with every training."""
+    """Test the text's three values on new tracks, with every training, and each bound where it is hardest to meet."""
     rng = context.create_rng("wagner-3 verdicts")
     noisy_confined = numbers["confined, SNR 1"]
     best_boundedness = noisy_confined.x[noisy_confined.y.argmax()]
     statements = [  # quantity, paper's value, mode, SNR, R or B, window
-        ("normal, SNR 5, window 90: sensitivity", "> 0.8", Mode.NORMAL, 5, 0, 90),
-        ("directed, R = 7, SNR 1: sensitivity", "> 0.7", Mode.DIRECTED, 1, 7, parameters.window),
+        ("normal, SNR 2, window 30: sensitivity", "> 0.8", Mode.NORMAL, 2, 0, 30),
+        ("directed, R = 6, SNR 1: sensitivity", "> 0.7", Mode.DIRECTED, 1, 6, parameters.window),
         ("confined, SNR 1: highest sensitivity", "0.42", Mode.CONFINED, 1, best_boundedness, parameters.window),
     ]
     comparisons = []
@@ -150,7 +128,8 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
             tracks = simulate_tracks(rng, varied, mode, snr, parameter)
             scores = [measure_sensitivity(forest, tracks, mode, window) for forest in forests]
             estimate = estimate_from_samples(scores, PAPER_TRACK_COUNTS[mode])
-            comparisons.append(Comparison(quantity, paper_value, estimate, get_reading(generator)))
+            evidence = Evidence.SELECTED if mode == Mode.CONFINED else Evidence.INDEPENDENT
+            comparisons.append(Comparison(quantity, paper_value, estimate, get_reading(generator), evidence=evidence))
     return comparisons
 
 

@@ -6,33 +6,19 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.random import Generator
 
-from diffmodes.features.msd_fits import (
-    divide_or_default,
-)
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.figures.annotations import mark_paper_values, mark_track_source
 from diffmodes.figures.context import Context
-from diffmodes.figures.plots.style import (
-    WAGNER_COLOURS,
-    create_panels,
-)
+from diffmodes.figures.plots.style import WAGNER_COLOURS, create_panels
 from diffmodes.figures.plots.table_plots import draw_grouped_bars
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_samples
+from diffmodes.figures.series import Numbers
+from diffmodes.figures.verdicts import Comparison, ReplicationEstimate, estimate_from_samples
 from diffmodes.figures.wagner.overlays import fit_segments
-from diffmodes.figures.wagner.recordings import (
-    STAND_INS,
-    RecordingParameters,
-    segment_recording,
-    select_recordings,
-)
+from diffmodes.figures.wagner.recordings import STAND_INS, RecordingParameters, segment_recording, select_recordings
 from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.sim.modes import Mode
-from diffmodes.sim.wagner import (
-    WAGNER_MODES,
-)
+from diffmodes.sim.wagner import WAGNER_MODES
 
 BOOTSTRAP_COUNT = 200
 PAPER_SHARES: dict[str, dict[Mode, float]] = {  # per cent of positions, where the paper's text gives them
@@ -83,7 +69,11 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     _, segment_counts = np.unique(segmentation.segment_tracks[is_classified], return_counts=True)
     D_values = [fit.D for fit in fit_segments(segmentation, Mode.NORMAL)]
     statements = [
-        ("normal positions (%)", "98", Estimate(shares[Mode.NORMAL], resampled_shares[:, Mode.NORMAL].std())),
+        (
+            "normal positions (%)",
+            "98",
+            ReplicationEstimate(shares[Mode.NORMAL], resampled_shares[:, Mode.NORMAL].std()),
+        ),
         ("segments per track", "1.14", _estimate_mean(segment_counts)),
         ("mean D (µm²/s)", "3.87", _estimate_mean(np.array(D_values))),
     ]
@@ -93,9 +83,9 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
     ]
 
 
-def _estimate_mean(values: np.ndarray) -> Estimate:
+def _estimate_mean(values: np.ndarray) -> ReplicationEstimate:
     """Return the mean of independent values; NaN if there are none."""
-    return estimate_from_samples(values, len(values)) if len(values) > 0 else Estimate(np.nan)
+    return estimate_from_samples(values, len(values)) if len(values) > 0 else ReplicationEstimate(np.nan)
 
 
 def draw(numbers: Numbers, context: Context, parameters: Parameters) -> Figure:

@@ -8,19 +8,11 @@ from matplotlib.figure import Figure
 from diffmodes.figures.annotations import mark_track_source
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    create_panels,
-)
+from diffmodes.figures.plots.style import create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
+from diffmodes.figures.series import Numbers
 from diffmodes.figures.wagner.overlays import add_segment_series, draw_legend, draw_overlay
-from diffmodes.figures.wagner.recordings import (
-    RecordingParameters,
-    segment_recording,
-    select_recordings,
-)
+from diffmodes.figures.wagner.recordings import RecordingParameters, segment_recording, select_recordings
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,11 @@ from matplotlib.patches import Rectangle
 
 from diffmodes.figures.annotations import mark_track_source
 from diffmodes.figures.context import Context
-from diffmodes.figures.plots.style import (
-    BLACK,
-    SKY,
-)
+from diffmodes.figures.plots.style import BLACK, SKY
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
+from diffmodes.figures.series import Numbers
 from diffmodes.figures.wagner.overlays import add_segment_series, draw_legend, draw_overlay
-from diffmodes.figures.wagner.recordings import (
-    RecordingParameters,
-    segment_recording,
-    select_recordings,
-)
+from diffmodes.figures.wagner.recordings import RecordingParameters, segment_recording, select_recordings
 from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.sim.modes import Mode
 

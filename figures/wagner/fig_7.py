@@ -6,26 +6,13 @@ from matplotlib.figure import Figure
 
 from diffmodes.figures.annotations import mark_paper_values, mark_track_source
 from diffmodes.figures.context import Context
-from diffmodes.figures.plots.style import (
-    WAGNER_COLOURS,
-    create_panels,
-)
+from diffmodes.figures.plots.style import WAGNER_COLOURS, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
+from diffmodes.figures.series import Numbers
 from diffmodes.figures.wagner.overlays import add_segment_series, draw_legend, draw_overlay
-from diffmodes.figures.wagner.recordings import (
-    RecordingParameters,
-    segment_recording,
-    select_recordings,
-)
-from diffmodes.figures.wagner.training import (
-    MODE_NAMES,
-)
-from diffmodes.sim.wagner import (
-    WAGNER_MODES,
-)
+from diffmodes.figures.wagner.recordings import RecordingParameters, segment_recording, select_recordings
+from diffmodes.figures.wagner.training import MODE_NAMES
+from diffmodes.sim.wagner import WAGNER_MODES
 
 PAPER_SEGMENT_COUNTS = {"normal": 37, "directed": 6, "confined": 4, "anomalous": 60}
 

@@ -6,25 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from diffmodes.features.displacement import msd
-from diffmodes.features.msd_fits import (
-    compute_fit_weights,
-    fit_power_law,
-)
+from diffmodes.features.msd_fits import compute_fit_weights, fit_power_law
 from diffmodes.features.wagner import FEATURE_NAMES, wagner_features
 from diffmodes.figures.annotations import mark_paper_values
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLUE,
-    LINES,
-    ORANGE,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLUE, LINES, ORANGE, create_panels
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
+from diffmodes.figures.series import Numbers, compute_wilson_interval
 from diffmodes.figures.verdicts import Comparison, estimate_from_samples
 
 PAPER_LIMIT = 0.06

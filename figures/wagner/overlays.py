@@ -12,14 +12,9 @@ from diffmodes.features.plugin_fits import (
     fit_plugin_directed,
     fit_plugin_normal,
 )
-from diffmodes.figures.plots.style import (
-    WAGNER_COLOURS,
-)
+from diffmodes.figures.plots.style import WAGNER_COLOURS
 from diffmodes.figures.plots.track_plots import BackgroundImage, draw_mode_legend, draw_paths
-from diffmodes.figures.series import (
-    Numbers,
-    compute_mean_interval,
-)
+from diffmodes.figures.series import Numbers, compute_mean_interval
 from diffmodes.segment.pipeline.segmentation import Segmentation
 from diffmodes.sim.modes import LABEL_NAMES, Mode
 
@@ -65,16 +60,7 @@ def draw_overlay(
     image: BackgroundImage | None = None,
     stretch_indices: np.ndarray | None = None,
 ) -> None:
-    """Draw tracks in the colors of their modes.
-
-    Parameters
-    ----------
-    ax : the Axes to draw on.
-    segmentation : the tracks and their labels.
-    title : shown above the tracks.
-    image : drawn behind them.
-    stretch_indices : the stretches to draw; by default all.
-    """
+    """Draw tracks in the colors of their modes."""
     if stretch_indices is None:
         stretch_indices = np.arange(len(segmentation.stretches))
     runs, rows = segmentation.stretches.select(stretch_indices)

@@ -11,22 +11,15 @@ from numpy.random import Generator
 
 from diffmodes.figures.context import Context, cache_per_run
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    truncate_text,
-)
-from diffmodes.figures.wagner.training import (
-    TrainingParameters,
-    get_training,
-)
+from diffmodes.figures.plots.style import truncate_text
+from diffmodes.figures.wagner.training import TrainingParameters, get_training
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.segmentation import Segmentation, segment_tracks
 from diffmodes.segment.pipeline.tracks import MovieTracks, build_simulated_tracks
 from diffmodes.sim.camera import Camera, simulate
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.switching import plan
-from diffmodes.sim.wagner import (
-    WAGNER_TURN,
-)
+from diffmodes.sim.wagner import WAGNER_TURN
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from diffmodes.figures.context import Context
-from diffmodes.figures.plots.style import (
-    create_panels,
-)
+from diffmodes.figures.plots.style import create_panels
 from diffmodes.figures.plots.table_plots import draw_table
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
-from diffmodes.figures.verdicts import Comparison, estimate_from_repeats
+from diffmodes.figures.series import Numbers, compute_wilson_interval
+from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_repeats
 from diffmodes.figures.wagner.training import (
     MODE_NAMES,
     TrainingParameters,
@@ -60,7 +55,10 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
             rates = error_counts / track_counts
             binomial_error = np.sqrt(rates.mean() * (1 - rates.mean()) / track_counts.mean())
             estimate = estimate_from_repeats(100 * rates, 100 * binomial_error)
-            comparisons.append(Comparison(f"OOB error, {name} (%)", paper_value, estimate, get_reading(generator)))
+            quantity = f"OOB error, {name} (%)"
+            comparisons.append(
+                Comparison(quantity, paper_value, estimate, get_reading(generator), evidence=Evidence.SELECTED)
+            )
     return comparisons
 
 

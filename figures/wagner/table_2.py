@@ -13,15 +13,11 @@ from numpy.typing import ArrayLike
 
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    create_panels,
-)
+from diffmodes.figures.plots.style import create_panels
 from diffmodes.figures.plots.table_plots import draw_table
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
-from diffmodes.figures.verdicts import Comparison, estimate_from_repeats
+from diffmodes.figures.series import Numbers
+from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_repeats
 from diffmodes.figures.wagner.training import (
     MODE_NAMES,
     Training,
@@ -105,7 +101,9 @@ def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[
         sampling_errors = np.std([compute_overall_scores(each) for each in resample_confusion(rng, repeats[0])], axis=0)
         for (name, paper_value), values, sampling_error in zip(PAPER_SCORES.items(), scores.T, sampling_errors):
             estimate = estimate_from_repeats(values, sampling_error)
-            comparisons.append(Comparison(f"10-fold {name}", paper_value, estimate, reading))
+            comparisons.append(
+                Comparison(f"10-fold {name}", paper_value, estimate, reading, evidence=Evidence.SELECTED)
+            )
     return comparisons
 
 

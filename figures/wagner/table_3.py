@@ -7,21 +7,12 @@ from matplotlib.figure import Figure
 
 from diffmodes.figures.annotations import mark_track_source
 from diffmodes.figures.context import Context
-from diffmodes.figures.plots.style import (
-    create_panels,
-)
+from diffmodes.figures.plots.style import create_panels
 from diffmodes.figures.plots.table_plots import draw_table
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-)
-from diffmodes.figures.verdicts import Comparison, Estimate
-from diffmodes.figures.wagner.recordings import (
-    STAND_INS,
-    StandInParameters,
-    segment_recording,
-    select_recordings,
-)
+from diffmodes.figures.series import Numbers
+from diffmodes.figures.verdicts import Comparison, ReplicationEstimate
+from diffmodes.figures.wagner.recordings import STAND_INS, StandInParameters, segment_recording, select_recordings
 
 PAPER_RATES = {"NTA": "1", "darkfield": "3", "confocal": "3", "fluorescence": "3"}
 RATES = (1, 2, 3)
@@ -49,7 +40,7 @@ def select_rate(distances: np.ndarray) -> int:
 def compare(numbers: Numbers, context: Context, parameters: Parameters) -> list[Comparison]:
     """List the rate of the paper's free beads beside ours. The tracks are not the paper's, so there is no verdict."""
     (name,) = select_recordings(context, ("NTA",))
-    estimate = Estimate(select_rate(numbers[name].y))
+    estimate = ReplicationEstimate(select_rate(numbers[name].y))
     return [Comparison("free beads: resampling rate", PAPER_RATES["NTA"], estimate, is_comparable=False)]
 
 

@@ -7,20 +7,10 @@ from matplotlib.figure import Figure
 
 from diffmodes.figures.annotations import mark_paper_values
 from diffmodes.figures.context import Context
-from diffmodes.figures.plots.style import (
-    BLUE,
-    create_panels,
-    format_log_axes,
-)
+from diffmodes.figures.plots.style import BLUE, create_panels, format_log_axes
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_wilson_interval,
-)
-from diffmodes.figures.wagner.training import (
-    TrainingParameters,
-    get_training,
-)
+from diffmodes.figures.series import Numbers, compute_wilson_interval
+from diffmodes.figures.wagner.training import TrainingParameters, get_training
 
 
 @dataclass(frozen=True)

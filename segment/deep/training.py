@@ -22,9 +22,9 @@ from diffmodes.segment.deep.weights import initialise_weights
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.models.model_file import Model, load_model, save_model
 from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.sim.camera import Recording
 from diffmodes.sim.experiments.simulation import ExperimentRanges, simulate_experiments
 from diffmodes.sim.modes import MODES
+from diffmodes.sim.recording import Recording
 
 ROUNDS = 320
 EXPERIMENTS_PER_ROUND = {2: 275, 3: 45}  # by number of dimensions: about 1.5 million positions in all

@@ -16,7 +16,6 @@ lazy from diffmodes.segment.models.migration import migrate_deep_arrays, migrate
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 1 << 30
-MAX_WEIGHT = 1e4  # of a valid network; far above any trained value
 SHIPPED = Path(__file__).parent
 # What a damaged or foreign archive raises in zipfile, NumPy and json.
 READ_ERRORS = (
@@ -42,13 +41,7 @@ class Model:
 
 
 def save_model(model: Model, path: Path) -> None:
-    """Write a model atomically, so that an interruption leaves any earlier file intact.
-
-    Parameters
-    ----------
-    model : the model.
-    path : the `.npz` file.
-    """
+    """Write a model atomically, so that an interruption leaves any earlier file intact."""
     header = json.dumps({"format": FORMAT_VERSION, "method": model.method, **model.about})
     arrays: dict[str, Any] = {"header": np.frombuffer(header.encode(), np.uint8), **model.arrays}
     # Node tables compress well. Weights do not, and load faster uncompressed.
@@ -65,18 +58,7 @@ def save_model(model: Model, path: Path) -> None:
 def load_model(path: Path | str, method: str | None = None) -> Model:
     """Read a model, and migrate it if its format is older.
 
-    Parameters
-    ----------
-    path : the `.npz` file.
-    method : the method that the model must be for; by default, any.
-
-    Returns
-    -------
-    Model
-
-    Raises
-    ------
-    InputError : if the file is damaged, foreign, of an unknown format, or for another method.
+    Raises InputError if the file is damaged, foreign, of an unknown format, or for another method than `method`.
     """
     try:
         arrays = _read_arrays(path)

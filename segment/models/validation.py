@@ -2,20 +2,14 @@
 
 import numpy as np
 
-from diffmodes.segment.models.model_file import MAX_WEIGHT, Model, load_shipped_model
+from diffmodes.segment.dosset import EVENTS, OUTPUTS, RUN_LENGTHS
+from diffmodes.segment.models.model_file import Model, load_shipped_model
+
+MAX_WEIGHT = 1e4  # of a valid network; far above any trained value
 
 
 def is_valid_deep_model(model: Model) -> bool:
-    """Return whether a model has the layers of the shipped `deep` model, with moderate weights.
-
-    Parameters
-    ----------
-    model : read from a user's file.
-
-    Returns
-    -------
-    bool
-    """
+    """Return whether a model has the layers of the shipped `deep` model, with moderate weights."""
     shipped = load_shipped_model(model.method)
     if _get_array_types(model) != _get_array_types(shipped):
         return False
@@ -23,17 +17,30 @@ def is_valid_deep_model(model: Model) -> bool:
     return has_same_shapes and all(np.abs(array).max() <= MAX_WEIGHT for array in model.arrays.values())
 
 
+def is_valid_dosset_model(model: Model) -> bool:
+    """Return whether a model's arrays form a three-layer network with its window and thresholds."""
+    arrays = dict(model.arrays)
+    window = arrays.pop("window", np.zeros(0))
+    if window.dtype.kind != "i" or window.ndim != 0 or np.ndim(arrays.get("hidden_weights", 0)) != 2:
+        return False
+    lag_count, hidden_count = arrays["hidden_weights"].shape
+    expected_shapes = {
+        "hidden_weights": (lag_count, hidden_count),
+        "output_weights": (hidden_count, len(OUTPUTS)),
+        "hidden_biases": (hidden_count,),
+        "output_biases": (len(OUTPUTS),),
+        "thresholds": (len(EVENTS), len(RUN_LENGTHS)),
+    }
+    return (
+        {name: array.shape for name, array in arrays.items()} == expected_shapes
+        and all(array.dtype.kind == "f" and array.size > 0 for array in arrays.values())
+        and all(np.abs(array).max() <= MAX_WEIGHT for array in arrays.values())
+        and lag_count < int(window)
+    )
+
+
 def is_valid_forest_model(model: Model) -> bool:
-    """Return whether a model's node table forms trees in which every traversal ends at a known mode.
-
-    Parameters
-    ----------
-    model : read from a user's file.
-
-    Returns
-    -------
-    bool
-    """
+    """Return whether a model's node table forms trees in which every traversal ends at a known mode."""
     shipped = load_shipped_model(model.method)
     if _get_array_types(model) != _get_array_types(shipped):
         return False

@@ -20,7 +20,7 @@ lazy from diffmodes.segment import dosset, wagner
 lazy from diffmodes.segment.deep import classification as deep
 lazy from diffmodes.segment.deep.training import train_deep
 lazy from diffmodes.segment.dosset_training import train_dosset
-lazy from diffmodes.segment.models.validation import is_valid_deep_model, is_valid_forest_model
+lazy from diffmodes.segment.models.validation import is_valid_deep_model, is_valid_dosset_model, is_valid_forest_model
 lazy from diffmodes.segment.wagner_training import train_wagner
 lazy from diffmodes.sim.dosset import DossetRanges
 lazy from diffmodes.sim.experiments.simulation import ExperimentRanges
@@ -141,7 +141,7 @@ def _classify_wagner(
     task: ClassificationTask, window: int | None, resample: int | str | None
 ) -> tuple[Labels, MethodSettings]:
     """Run Wagner's forest, at the given resampling rate or at the one with the smallest ΔH (Wagner Eq 24)."""
-    forest = wagner.load_forest(task.model)
+    forest = wagner.load_forest(task.model, task.worker_count)
     window = int(window or wagner.WINDOW)
     max_rate = wagner.get_max_rate(window)
     distances = None
@@ -193,7 +193,7 @@ METHODS = {
             follows_paper=True,
             modes=(Mode.NORMAL, Mode.DIRECTED, Mode.CONFINED),
             classify=_classify_dosset,
-            is_valid_model=lambda model: dosset.is_valid_model(model),
+            is_valid_model=lambda model: is_valid_dosset_model(model),
             train=_train_dosset,
             get_training_ranges=lambda: DossetRanges(),
             options=("window",),

@@ -34,17 +34,7 @@ def draw_parameters(
 ) -> Plan:
     """Draw the speed, radius, exponent and simulator of each stretch.
 
-    Parameters
-    ----------
-    rng : the source of randomness.
-    ranges : the bounds of the parameters.
-    stretches : the track, mode, length and D of each stretch.
-    track_D : (n_tracks,) the typical D of each track.
-    camera : the experiment's camera, with one `noise` per track.
-
-    Returns
-    -------
-    Plan, in frames and in units of √(D dt) for the experiment's typical D.
+    `track_D` is each track's typical D. Times are in frames, and lengths in √(D dt) for the experiment's typical D.
     """
     count = len(stretches)
     length = stretches.length

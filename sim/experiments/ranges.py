@@ -42,34 +42,13 @@ class ExperimentRanges:
 
 
 def draw_value(rng: Generator, bounds: Bounds) -> float:
-    """Draw one value on a log scale, most often from the middle of its range.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    bounds : positive (low, high).
-
-    Returns
-    -------
-    float
-    """
+    """Draw one value on a log scale, most often from the middle of its range."""
     low, high = np.log(bounds)
     return float(np.exp(low + (high - low) * rng.beta(1.7, 1.7)))
 
 
 def draw_clustered_values(rng: Generator, bounds: Bounds, count: int) -> np.ndarray:
-    """Draw one experiment's values: log-uniform round a random centre, with a random width that may be zero.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    bounds : positive (low, high).
-    count : the number of values.
-
-    Returns
-    -------
-    (count,) array.
-    """
+    """Draw one experiment's values: log-uniform round a random centre, with a random width that may be zero."""
     centre = np.log(draw_value(rng, bounds))
     relative_width = max(0, rng.uniform(-0.04, 0.35))
     half_width = relative_width * np.log(bounds[1] / bounds[0])
@@ -78,35 +57,14 @@ def draw_clustered_values(rng: Generator, bounds: Bounds, count: int) -> np.ndar
 
 
 def draw_optional(rng: Generator, probability: float, low: float, high: float, default: float = 0.0) -> float:
-    """Draw the size of an effect that only some experiments have.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    probability : the fraction of experiments with the effect.
-    low, high : the bounds of its uniformly distributed size.
-    default : the result without the effect.
-
-    Returns
-    -------
-    float
-    """
+    """Draw the size of an effect: uniform from `low` to `high` with this `probability`, and otherwise `default`."""
     return rng.uniform(low, high) if rng.random() < probability else default
 
 
 def draw_factors(rng: Generator, probability: float, max_log_deviation: float, count: int) -> np.ndarray:
     """Draw log-normal factors with median 1, for a quantity that varies in only some experiments.
 
-    Parameters
-    ----------
-    rng : the source of randomness.
-    probability : the fraction of experiments in which the factors differ from 1.
-    max_log_deviation : the standard deviation of their logarithm is uniform from 0 to this.
-    count : the number of factors.
-
-    Returns
-    -------
-    (count,) array.
+    The standard deviation of their logarithm is uniform from 0 to `max_log_deviation`.
     """
     log_deviation = draw_optional(rng, probability, 0, max_log_deviation)
     return np.exp(log_deviation * rng.standard_normal(count))

@@ -50,33 +50,13 @@ class _SemiMarkovProcess:
 
 
 def draw_schedule(rng: Generator, ranges: ExperimentRanges, track_lengths: np.ndarray) -> Plan:
-    """Split tracks into stretches, with switching kinetics that are drawn anew for each call.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    ranges : the bounds of the dwell times.
-    track_lengths : (n_tracks,) numbers of frames.
-
-    Returns
-    -------
-    Plan, with default physical parameters.
-    """
+    """Split tracks into stretches, with switching kinetics that are drawn anew for each call."""
     process = _draw_process(rng, ranges, len(track_lengths))
     return _sample_stretches(rng, process, track_lengths)
 
 
 def tabulate_by_mode(values: dict[Mode, float]) -> np.ndarray:
-    """Convert a value for each mode into an array that a mode can index.
-
-    Parameters
-    ----------
-    values : a mode that is absent gets 0.
-
-    Returns
-    -------
-    (modes,) array.
-    """
+    """Convert a value for each mode into an array that a mode can index. An absent mode gets 0."""
     return np.array([values.get(mode, 0) for mode in MOTION_MODES])
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 lazy from numpy.random import Generator
 
-from diffmodes.sim.camera import Camera, Recording, apply_camera_model
+from diffmodes.sim.camera import Camera, apply_camera_model
 from diffmodes.sim.experiments.parameters import draw_parameters
 from diffmodes.sim.experiments.ranges import (
     ExperimentRanges,
@@ -21,6 +21,7 @@ from diffmodes.sim.experiments.ranges import (
 )
 from diffmodes.sim.experiments.schedules import MODE_COUNT, draw_schedule, tabulate_by_mode
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 from diffmodes.sim.switching import Plan, simulate_true_path
 
 SUBSTEPS = 4  # per frame: enough for motion blur
@@ -38,19 +39,7 @@ MIN_POPULATION_RATIO = 0.04  # the size of a population over that of the largest
 
 
 def simulate_experiments(rng: Generator, count: int, dims: int, ranges: ExperimentRanges) -> list[Recording]:
-    """Design and simulate random experiments.
-
-    Parameters
-    ----------
-    rng : the source of randomness.
-    count : the number of experiments.
-    dims : 2 or 3.
-    ranges : the bounds of their parameters.
-
-    Returns
-    -------
-    One Recording per experiment, in frames and in units of √(D dt).
-    """
+    """Design and simulate `count` random experiments, in frames and in units of √(D dt)."""
     designs = [_design_experiment(rng, ranges) for _ in range(count)]
     plans = [stretches for stretches, _ in designs]
     # One call for all experiments makes larger batches, which is much faster.

@@ -67,7 +67,8 @@ def test_make_figure_returns_the_numbers_and_the_figure():
     assert "snrs = 2 (default 1,2,5)" in varied.figure.get_suptitle()
     assert varied.comparisons == []
     restated = make_figure("wagner-noise", size="tiny", position_count="60")
-    assert restated.figure.get_suptitle() == ""
+    assert restated.figure.get_suptitle() == "TINY RUN: add --full for the paper's sample sizes"
+    assert make_figure("wagner-noise", size="full", track_count=20_000).figure.get_suptitle() == ""
     assert len(restated.comparisons) == 2
 
 

@@ -3,23 +3,30 @@ import pytest
 from pytest import approx
 
 from diffmodes.figures.series import compute_wilson_interval
-from diffmodes.figures.verdicts import Comparison, Estimate, estimate_from_repeats, estimate_from_samples
+from diffmodes.figures.verdicts import (
+    Comparison,
+    Evidence,
+    ReplicationEstimate,
+    estimate_from_repeats,
+    estimate_from_samples,
+    summarize_verdicts,
+)
 
 
 @pytest.mark.parametrize(
     ("paper", "estimate", "expected"),
     [
-        ("7.2", Estimate(8.2, 0.3, 0.4), "yes"),  # tolerance 1.96 × 0.5 + 0.05 = 1.03
-        ("7.2", Estimate(8.3, 0.3, 0.4), "no"),
-        ("7.2", Estimate(6.1, 0.3, 0.4), "no"),
-        ("7", Estimate(7.4), "yes"),
-        ("7.0", Estimate(7.4), "no"),
-        ("< 10", Estimate(10.5, 2.0, 2.0), "no"),
-        ("< 10", Estimate(0.0), "yes"),
-        (">= 95", Estimate(96.0, 0.1), "yes"),
-        (">= 95", Estimate(95.0), "yes"),
-        ("> 95", Estimate(95.0), "no"),
-        ("7.2", Estimate(np.nan), "no"),
+        ("7.2", ReplicationEstimate(8.2, 0.3, 0.4), "yes"),  # tolerance 1.96 × 0.5 + 0.05 = 1.03
+        ("7.2", ReplicationEstimate(8.3, 0.3, 0.4), "no"),
+        ("7.2", ReplicationEstimate(6.1, 0.3, 0.4), "no"),
+        ("7", ReplicationEstimate(7.4), "yes"),
+        ("7.0", ReplicationEstimate(7.4), "no"),
+        ("< 10", ReplicationEstimate(10.5, 2.0, 2.0), "no"),
+        ("< 10", ReplicationEstimate(0.0), "yes"),
+        (">= 95", ReplicationEstimate(96.0, 0.1), "yes"),
+        (">= 95", ReplicationEstimate(95.0), "yes"),
+        ("> 95", ReplicationEstimate(95.0), "no"),
+        ("7.2", ReplicationEstimate(np.nan), "no"),
     ],
 )
 def test_verdict_of_values_and_bounds(paper, estimate, expected):
@@ -27,7 +34,7 @@ def test_verdict_of_values_and_bounds(paper, estimate, expected):
 
 
 def test_stand_in_is_not_comparable_even_if_equal():
-    assert Comparison("quantity", "98", Estimate(98), is_comparable=False).verdict == "not comparable"
+    assert Comparison("quantity", "98", ReplicationEstimate(98), is_comparable=False).verdict == "not comparable"
 
 
 def test_rule_accepts_about_95_percent_of_faithful_replications(rng):
@@ -48,9 +55,23 @@ def test_estimate_from_samples_of_a_worked_example():
 
 
 def test_sampling_error_is_the_lower_limit_of_the_repeat_sd():
-    assert estimate_from_repeats([1, 3, 5], sampling_error=0.5) == Estimate(3, approx(2 / 3**0.5), 2)
-    assert estimate_from_repeats([3, 3, 3, 3], sampling_error=0.5) == Estimate(3, 0.25, 0.5)
+    assert estimate_from_repeats([1, 3, 5], sampling_error=0.5) == ReplicationEstimate(3, approx(2 / 3**0.5), 2)
+    assert estimate_from_repeats([3, 3, 3, 3], sampling_error=0.5) == ReplicationEstimate(3, 0.25, 0.5)
 
 
 def test_wilson_interval_equals_the_published_value():
     assert compute_wilson_interval(8, 10) == approx([80, 49.02, 94.33], abs=0.01)
+
+
+def test_agreements_are_counted_apart_by_their_evidence():
+    comparisons = [
+        Comparison("quantity", "1", ReplicationEstimate(value), is_comparable=is_comparable, evidence=evidence)
+        for value, is_comparable, evidence in [
+            (1, True, Evidence.INDEPENDENT),
+            (9, True, Evidence.INDEPENDENT),
+            (1, True, Evidence.WEAK),
+            (1, False, Evidence.INDEPENDENT),
+        ]
+    ]
+    expected = "1 of 2 independent, 0 of 0 selected, 1 of 1 weak agree; 1 not comparable"
+    assert summarize_verdicts(comparisons) == expected

@@ -1,3 +1,4 @@
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from diffmodes.figures.dosset.scaling import compute_equivalent_value
 from diffmodes.segment import dosset, dosset_training
 from diffmodes.segment.inspection import dosset_window, wagner_window
 from diffmodes.segment.models.model_file import Model, load_model, load_shipped_model, save_model
+from diffmodes.segment.models.validation import is_valid_dosset_model
 from diffmodes.sim.dosset import add_dosset_noise, simulate_dosset_tracks, simulate_dosset_training_set
 from diffmodes.sim.modes import Mode
 
@@ -65,7 +67,7 @@ def test_the_sustained_level_equals_the_literal_search(rng):
 def test_a_low_output_needs_a_long_run_and_the_higher_output_wins():
     thresholds = np.tile([0.6, *[0.3] * 8], (2, 1))  # 0.6 for 5 frames, and 0.3 for 10 or more
     normal = [0.8, 0.1, 0.1]
-    pieces = [  # outputs, frames, expected mode
+    cases = [  # outputs, frames, expected mode
         ([0.2, 0.7, 0.1], 5, Mode.DIRECTED),
         (normal, 3, Mode.NORMAL),
         ([0.2, 0.1, 0.7], 4, Mode.NORMAL),
@@ -76,7 +78,7 @@ def test_a_low_output_needs_a_long_run_and_the_higher_output_wins():
         (normal, 3, Mode.NORMAL),
         ([0.1, 0.4, 0.5], 10, Mode.CONFINED),
     ]
-    values, lengths, modes = zip(*pieces)
+    values, lengths, modes = zip(*cases)
     outputs = np.repeat(values, lengths, axis=0)
     stretches = Runs([len(outputs)])
     assert dosset.apply_thresholds(outputs, stretches, thresholds).mode.tolist() == np.repeat(modes, lengths).tolist()
@@ -95,10 +97,34 @@ def test_the_calibrations_of_independent_levels_have_analytic_thresholds(rng):
         assert 1 - calibrate(levels).mean() == approx(expected_tail, rel=0.08)
 
 
-def test_the_shipped_thresholds_mislabel_five_per_cent_of_brownian_frames():
-    levels = dosset_training.simulate_brownian_levels(np.random.default_rng(1), NETWORK, 150)
-    is_mislabelled = np.any(levels > MODEL.arrays["thresholds"][..., np.newaxis], axis=(0, 1))
-    assert is_mislabelled.mean() == approx(0.05, abs=0.015)
+def test_the_shipped_model_mislabels_five_per_cent_of_brownian_frames_as_each_mode(rng):
+    tracks = Runs([1000] * 150)
+    xy = sim.normal(rng, 150, 999, 1).reshape(-1, 2)
+    modes = dosset.classify_positions(tracks.index_in_run, xy, tracks, MODEL).mode
+    assert np.bincount(modes) / len(modes) == approx([0.9, 0.05, 0.05], abs=0.015)
+
+
+def test_a_threshold_is_exceeded_by_runs_that_cover_five_per_cent_of_the_frames(rng):
+    output = np.convolve(rng.random(3010), np.ones(11) / 11, "valid")
+    levels = np.array([[dosset.compute_sustained_level(output, Runs([3000]), length) for length in (5, 20)]])
+    thresholds = dosset_training.calibrate_separate_thresholds(levels)[0]
+    for length, threshold in zip((5, 20), thresholds):
+
+        def count_covered_frames(level, length=length):
+            run_lengths = [len(list(run)) for is_above, run in groupby(output > level) if is_above]
+            return sum(run_length for run_length in run_lengths if run_length >= length)
+
+        assert count_covered_frames(threshold) <= 150 <= count_covered_frames(threshold - 1e-3)
+    assert dosset_training.calibrate_single_thresholds(levels).tolist() == [[thresholds[0], 1]]
+
+
+def test_simulated_tracks_follow_their_stretches(rng):
+    stretches = [(Mode.NORMAL, 10), (Mode.CONFINED, 20), (Mode.DIRECTED, 30)]
+    recording = simulate_dosset_tracks(rng, 400, stretches, diameter=(1, 1), speed=(2, 2))
+    xy = recording.xyz.reshape(400, 60, 2)
+    assert recording.mode[:60].tolist() == [Mode.NORMAL] * 10 + [Mode.CONFINED] * 20 + [Mode.DIRECTED] * 30
+    assert np.linalg.norm(xy[:, 10:30] - xy[:, 9:10], axis=-1).max() == approx(0.5, abs=0.005)
+    assert np.sum((xy[:, 59] - xy[:, 29]) ** 2, axis=1).mean() == approx(4 * 0.25 * 3 + (2 * 3) ** 2, rel=0.05)
 
 
 def test_equivalent_speeds_and_diameters_get_the_same_outputs():
@@ -148,8 +174,9 @@ def test_an_impossible_lag_count_is_refused(lag_count):
 def test_a_model_of_format_1_reads_every_lag_of_its_window(rng):
     model = load_model(FORMAT_1_PATH)
     (xy,) = sim.normal(rng, 1, 30, 1)
-    assert dosset.is_valid_model(model)
+    assert is_valid_dosset_model(model)
     assert dosset_window(xy, model)["inputs"] == approx(compute_literal_inputs(xy, 30))
+    assert np.array_equal(model.arrays["thresholds"], np.load(FORMAT_1_PATH)["thresholds"])
 
 
 @pytest.mark.parametrize(
@@ -167,8 +194,8 @@ def test_a_model_of_format_1_reads_every_lag_of_its_window(rng):
     ],
 )
 def test_inconsistent_arrays_are_not_a_valid_model(replacement):
-    assert dosset.is_valid_model(MODEL)
-    assert not dosset.is_valid_model(Model("dosset", {}, MODEL.arrays | replacement))
+    assert is_valid_dosset_model(MODEL)
+    assert not is_valid_dosset_model(Model("dosset", {}, MODEL.arrays | replacement))
 
 
 def test_tracks_shorter_than_the_window_are_undetermined(rng):

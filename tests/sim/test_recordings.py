@@ -5,12 +5,11 @@ import pytest
 from pytest import approx
 
 from diffmodes import sim
-from diffmodes.sim.camera import compute_noise_from_snr
 from diffmodes.sim.dosset import add_dosset_noise, simulate_dosset_training_set
 from diffmodes.sim.experiments.simulation import ExperimentRanges, simulate_experiments
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.switching import simulate_true_path
-from diffmodes.sim.wagner import simulate_wagner_training_set
+from diffmodes.sim.wagner import compute_noise_from_snr, simulate_wagner_training_set
 
 
 def record_tracks(rng, mode, **camera):

@@ -8,10 +8,10 @@ from diffmodes import InputError
 from diffmodes.figures import make_figure
 from diffmodes.figures.context import Context
 from diffmodes.figures.dosset import evaluation
-from diffmodes.figures.dosset.detector import NetworkParameters, train_detector
-from diffmodes.figures.dosset.pure_tracks import simulate_pure_tracks
-from diffmodes.sim.camera import Recording
+from diffmodes.figures.dosset.evaluation import simulate_pure_tracks
+from diffmodes.figures.dosset.models import ThresholdParameters, classify_recording, classify_windows, train_model
 from diffmodes.sim.modes import Mode
+from diffmodes.sim.recording import Recording
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +20,8 @@ def context():
 
 
 @pytest.fixture(scope="module")
-def detector(context):
-    return train_detector(context, NetworkParameters())
+def model(context):
+    return train_model(context, ThresholdParameters())
 
 
 def test_the_scores_of_a_small_labelling():
@@ -34,38 +34,35 @@ def test_the_scores_of_a_small_labelling():
     assert evaluation.score_specificity(recording, labels, Mode.CONFINED, margin=1) == approx([2 / 3, 2 / 3])
 
 
-def test_fig_2_detection_rises_with_speed_and_falls_with_diameter(rng, detector):
+def test_fig_2_detection_rises_with_speed_and_falls_with_diameter(rng, model):
     for mode, values in ((Mode.CONFINED, [0.5, 3]), (Mode.DIRECTED, [2.5, 0.25])):
-        labels = detector.classify_windows(simulate_pure_tracks(rng, mode, values, 200, 31))
+        labels = classify_windows(model, simulate_pure_tracks(rng, mode, values, 200, 31))
         clear, weak = np.mean(labels == mode, axis=1)
         assert clear > 0.97
         assert weak < 0.45
 
 
-def test_fig_4_peaks_are_near_the_papers(context, detector):
+def test_fig_4_peaks_are_near_the_papers(context, model):
     recording = evaluation.simulate_fig_4_tracks(context, 200)
-    labels = detector.classify_recording(recording, "per-mode").mode
+    labels = classify_recording(model, recording).mode
     assert evaluation.score_peak_detection(recording, labels, Mode.CONFINED).mean() == approx(0.99, abs=0.05)
     assert evaluation.score_peak_detection(recording, labels, Mode.DIRECTED).mean() == approx(0.78, abs=0.1)
 
 
-@pytest.mark.parametrize(
-    ("mode", "length", "expected"),
-    [(Mode.CONFINED, 40, 0.90), (Mode.CONFINED, 30, 0.58), (Mode.DIRECTED, 30, 0.89), (Mode.DIRECTED, 20, 0.65)],
-)
-def test_fig_s1_rates_that_disagree_with_the_paper_stay_as_documented(context, detector, mode, length, expected):
-    recording = evaluation.simulate_fig_s1_tracks(context, 200, mode, length)
-    labels = detector.classify_recording(recording, "per-mode").mode
-    assert evaluation.score_peak_detection(recording, labels, mode).mean() == approx(expected, abs=0.07)
-
-
-def test_fig_s2_sensitivities_need_the_joint_thresholds(context, detector):
+def test_one_threshold_per_mode_gives_the_papers_sensitivities_and_the_union_does_not(context, model):
     recording = evaluation.simulate_fig_s2_tracks(context, 200)
-    joint = detector.classify_recording(recording, "joint").mode
-    per_mode = detector.classify_recording(recording, "per-mode").mode
-    assert evaluation.score_sensitivity(recording, joint, Mode.CONFINED).mean() == approx(0.753, abs=0.06)
-    assert evaluation.score_sensitivity(recording, joint, Mode.DIRECTED).mean() == approx(0.831, abs=0.06)
-    assert evaluation.score_sensitivity(recording, per_mode, Mode.CONFINED).mean() > 0.82
+    single = classify_recording(model, recording).mode
+    union = classify_recording(train_model(context, ThresholdParameters(calibration="per-mode")), recording).mode
+    assert evaluation.score_sensitivity(recording, single, Mode.CONFINED).mean() == approx(0.753, abs=0.06)
+    assert evaluation.score_sensitivity(recording, single, Mode.DIRECTED).mean() == approx(0.831, abs=0.06)
+    assert evaluation.score_sensitivity(recording, union, Mode.CONFINED).mean() > 0.753 + 0.06
+
+
+def test_fig_3_takes_run_lengths_and_momentum():
+    default, varied = (make_figure("dosset-3", size="tiny", run_lengths=(3, 60), momentum=value) for value in (0.9, 0))
+    assert default.numbers["confined, separate"].x.tolist() == [3, 60]
+    assert default.numbers["confined, single"].x.tolist() == [3]
+    assert not np.allclose(default.numbers["confined, separate"].y, varied.numbers["confined, separate"].y)
 
 
 def test_varied_windows_each_get_a_network_and_no_verdicts():
