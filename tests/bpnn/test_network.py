@@ -25,11 +25,14 @@ def test_outputs_equal_the_nested_sums(rng):
     assert network.predict([x])[0] == approx(outputs)
 
 
-def test_error_and_mse():
-    network = Network(1, 1, 3)
-    network.weights[1][:] = 0  # every output is 1/2
-    assert network.error([[1], [2]], [[1, 0, 0], [0, 1, 0]]) == approx(0.5 * 3 * 0.25)
-    assert network.mse([[1], [2]], [[1, 0, 0], [0, 1, 0]]) == approx(0.25)
+def test_error_and_mse(rng):
+    network, inputs, targets = Network(2, 4, 3), rng.normal(size=(5, 2)), rng.random((5, 3))
+    outputs = network.predict(inputs)
+    squares = [[(outputs[row, k] - targets[row, k]) ** 2 for k in range(3)] for row in range(5)]
+    errors = [sum(row) / 2 for row in squares]
+    assert network.error(inputs[2], targets[2]) == approx(errors[2])
+    assert network.error(inputs, targets) == approx(sum(errors) / 5)
+    assert network.mse(inputs, targets) == approx(sum(map(sum, squares)) / (5 * 3))
 
 
 @pytest.mark.parametrize("sizes", [(6, 5, 3), (4, 3, 3, 2)])

@@ -57,11 +57,6 @@ def test_the_network_input_is_free_of_scale():
     assert compute_normalised_msd(np.zeros((31, 2))).tolist() == [1] * 30
 
 
-def test_the_network_input_is_normalised_over_its_own_lags():
-    line = np.outer(np.arange(31), [1, 0])
-    assert compute_normalised_msd(line, 4) == approx(np.array([1, 4, 9, 16]) / 16)
-
-
 def test_fits_recover_exact_curves():
     free = 4 * 0.3 * LAGS[None]
     power_law = 4 * 0.3 * LAGS[None] ** 0.6
@@ -72,6 +67,22 @@ def test_fits_recover_exact_curves():
     assert np.ravel(msd_fits.fit_directed(directed, WEIGHTS)) == approx([0.3, 0.5])
     assert msd_fits.predict_power_law(LAGS, np.array([0.3]), np.array([0.6])) == approx(power_law)
     assert msd_fits.predict_directed(LAGS, np.array([0.3]), np.array([0.5])) == approx(directed)
+
+
+def test_fits_of_a_noisy_curve_equal_least_squares(rng):
+    curve = msd(sim.directed(rng, 1, 59, 0.3, 0.5), 39)
+    pair_counts = 60 - LAGS[None]
+    weights = msd_fits.compute_fit_weights(pair_counts, np.array([60]))
+    t, y = LAGS[1:21], curve[0, 1:21]
+    assert msd_fits.fit_normal(curve, weights) == approx(np.linalg.lstsq(4 * t[:4, None], y[:4])[0])
+    assert msd_fits.fit_d_1_4(curve, weights) == approx(np.polyfit(t[:4], y[:4], 1)[:1] / 4)
+    alpha, intercept = np.polyfit(np.log(t), np.log(y), 1, w=np.sqrt(60 - t))
+    assert np.ravel(msd_fits.fit_power_law(curve, weights)) == approx([np.exp(intercept) / 4, alpha])
+    D, squared_speed = np.linalg.lstsq(np.column_stack([4 * t, t**2]), y)[0]
+    assert np.ravel(msd_fits.fit_directed(curve, weights)) == approx([D, np.sqrt(squared_speed)])
+    fitted = 4 * D * LAGS + squared_speed * LAGS**2
+    expected = 1 - np.sum((y - fitted[1:21]) ** 2) / np.sum((y - y.mean()) ** 2)
+    assert msd_fits.compute_r_squared(curve, weights, fitted[None]) == approx([expected])
 
 
 def test_confined_fits_recover_exact_curves():

@@ -107,6 +107,7 @@ def test_votes_and_oob_estimates_equal_a_loop_over_the_trees(blobs):
     votes = np.eye(3)[[[predict_with_loop(trees, root, row) for row in rows] for root in trees.roots]]
     assert forest.predict_proba(rows) == approx(votes.mean(axis=0))
     assert forest.predict_proba(np.tile(rows, (13, 1))) == approx(np.tile(votes.mean(axis=0), (13, 1)))  # in batches
+    assert forest.predict_proba(rows[:0]).shape == (0, 3)
     assert forest.score(table, labels) == np.mean(votes[:, :300].sum(axis=0).argmax(axis=1) == labels)
 
     oob_votes = np.cumsum(votes[:, :300] * (forest.bags_ == 0)[..., None], axis=0)
@@ -116,6 +117,21 @@ def test_votes_and_oob_estimates_equal_a_loop_over_the_trees(blobs):
     )
     assert forest.oob_error_ == approx(1 - compute_accuracy(forest.oob_confusion_))
     assert np.mean(forest.bags_ == 0) == approx(np.exp(-1), abs=0.02)
+
+
+def test_importance_equals_a_loop_over_the_trees(blobs):
+    table, labels = blobs
+    forest = RandomForest(4, 2).fit(table, labels)
+    rng = np.random.default_rng(5)
+    decreases = []
+    for root, bag in zip(forest.trees_.roots, forest.bags_):
+        rows = np.flatnonzero(bag == 0)
+        shuffled_rows = rows[rng.permutation(len(rows))]
+        variants = [table[rows]] + [np.where(np.arange(5) == j, table[shuffled_rows], table[rows]) for j in range(5)]
+        predictions = [[predict_with_loop(forest.trees_, root, row) for row in variant] for variant in variants]
+        accuracies = np.mean(predictions == labels[rows], axis=1)
+        decreases.append(accuracies[0] - accuracies[1:])
+    assert permutation_importance(forest, table, labels, seed=5).overall == approx(np.mean(decreases, axis=0))
 
 
 def test_importance_finds_the_informative_features(blobs):
@@ -154,6 +170,8 @@ def test_trees_depend_only_on_the_seed_and_the_order_of_values(blobs, monkeypatc
     threaded = RandomForest(10, n_jobs=3).fit(table, labels)
     assert np.array_equal(threaded.trees_.threshold, expected.trees_.threshold)
     assert np.array_equal(threaded.oob_votes_, expected.oob_votes_)
+    rows = np.tile(table, (15, 1))
+    assert np.array_equal(threaded.predict_proba(rows), expected.predict_proba(rows))
     assert len(np.unique(expected.bags_, axis=0)) == 10
     assert np.array_equal(RandomForest(10).fit(np.exp(table), labels).trees_.feature, expected.trees_.feature)
     assert not np.array_equal(RandomForest(10, seed=1).fit(table, labels).trees_.feature, expected.trees_.feature)

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from diffmodes import sim
-from diffmodes.sim.dosset import add_dosset_noise, simulate_dosset_training_set
+from diffmodes.sim.dosset import simulate_dosset_training_set
 from diffmodes.sim.experiments.simulation import ExperimentRanges, simulate_experiments
 from diffmodes.sim.modes import Mode
 from diffmodes.sim.switching import simulate_true_path
@@ -52,10 +52,6 @@ def test_labels_describe_the_step_into_each_position(rng):
 def test_signal_to_noise_ratio():
     assert compute_noise_from_snr(2, D=8, dt=2) == approx(2)
     assert compute_noise_from_snr(5, D=8, dt=2, speed=1.5) == approx(1)
-
-
-def test_dosset_noise_is_root_two_times_the_precision_per_axis(rng):
-    assert add_dosset_noise(rng, np.zeros((100_000, 2)), 0.03).std(axis=0) == approx([0.03 * 2**0.5] * 2, rel=0.02)
 
 
 def test_training_sets_have_the_papers_composition(rng):

@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from diffmodes import sim
-from diffmodes.sim.free import compute_speed_from_directedness
-from diffmodes.sim.traps import compute_radius_from_boundedness
+from diffmodes.sim.modes import Mode
+from diffmodes.sim.wagner import WAGNER_D, WAGNER_DT, simulate_wagner_tracks
 
 D = 0.3
 DT = 0.1
@@ -78,15 +78,30 @@ def test_weierstrass_msd(rng, alpha):
     assert np.polyfit(np.log(T), np.log(measured), 1)[0] == approx(alpha, abs=0.06)
 
 
+def test_weierstrass_equals_the_printed_sum():
+    phases = np.random.default_rng(3).uniform(0, 2 * np.pi, (2, 57, 1))
+    frequencies = np.sqrt(np.pi) ** np.arange(-8, 49)[:, None]
+    times = 2 * np.pi * np.arange(2001) / 2000
+    paths = np.sum((np.cos(phases) - np.cos(frequencies * times + phases)) / frequencies ** (0.37 / 2), axis=1)
+    paths *= np.sqrt(2 * D * DT**0.37 / np.mean(np.diff(paths) ** 2, axis=1, keepdims=True))
+    (actual,) = sim.weierstrass(np.random.default_rng(3), 1, 700, D, 0.37, DT)
+    assert actual == approx(paths.T[:701], abs=1e-4)  # the highest frequencies round their phases
+
+
 def test_immobile_msd_is_the_noise(rng):
     assert compute_ensemble_msd(sim.add_noise(rng, sim.immobile(N, 60), 0.05)) == approx(
         np.full(4, 4 * 0.05**2), rel=0.02
     )
 
 
-def test_boundedness_and_directedness():
-    assert compute_radius_from_boundedness(4, D=2, duration=8) == approx(2)
-    assert compute_speed_from_directedness(9, D=2, duration=8) == approx(3)
+def test_boundedness_and_directedness(rng):
+    duration = 45 * WAGNER_DT
+    no_noise = np.full(1000, np.inf)
+    radius = np.linalg.norm(simulate_wagner_tracks(rng, Mode.CONFINED, 45, no_noise[:100], 3.7), axis=-1).max()
+    assert WAGNER_D * duration / radius**2 == approx(3.7, rel=0.01)
+    (end_msd,) = compute_ensemble_msd(simulate_wagner_tracks(rng, Mode.DIRECTED, 45, no_noise, 11), [45])
+    squared_speed = (end_msd - 4 * WAGNER_D * duration) / duration**2
+    assert squared_speed * duration / (4 * WAGNER_D) == approx(11, rel=0.05)
 
 
 def test_a_decaying_run_follows_its_power_law(rng):
