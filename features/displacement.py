@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from diffmodes.features.fft_msd import correlate_by_fft
-from diffmodes.features.runs import Runs
+from diffmodes.features.strided_msd import compute_strided_sums
 
 BATCH_POSITIONS = 30_000  # keeps a batch in the CPU cache
 MAX_DIRECT_LAGS = 42  # about where the FFT becomes faster than the loop
-MAX_STRIDED_SAMPLES = 100_000  # per track and chunk; bounds the memory for a long track
 
 
 def msd(
@@ -100,35 +99,6 @@ def compute_pair_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, n
     if lag_count <= MAX_DIRECT_LAGS:
         return sum_squared_displacements(tracks, range(lag_count))
     return correlate_by_fft(tracks, lag_count)
-
-
-def compute_strided_sums(tracks: np.ndarray, lag_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return Σ_j |x_((j+1)k) - x_(jk)|² over the non-overlapping pairs of each lag k (Wagner Eq 1).
-
-    Like `compute_pair_sums`, it returns the sums and the pair counts, each of shape (tracks, lag_count).
-    """
-    sums = np.zeros((len(tracks), lag_count))
-    pair_counts = np.zeros((len(tracks), lag_count))
-    coordinates = np.moveaxis(tracks, 2, 0).copy()
-    step_count = tracks.shape[1] - 1
-
-    # The positions 0, k, 2k, ... of all lags are listed end to end, one run for each lag: N ln N in all.
-    first_lag = 1
-    for samples, _ in Runs(step_count // np.arange(1, lag_count) + 1).iterate_chunks(MAX_STRIDED_SAMPLES):
-        lags = slice(first_lag, first_lag + len(samples))
-        first_lag = lags.stop
-        frames = samples.index_in_run * samples.repeat(np.arange(lags.start, lags.stop))
-        squares = np.zeros((len(tracks), samples.row_count - 1))
-        for coordinate in coordinates:
-            displacements = np.diff(coordinate.take(frames, axis=1))
-            squares += np.square(displacements, out=displacements)
-        squares[:, samples.starts[1:] - 1] = 0  # these join one lag's last position to the next lag's first
-        sums[:, lags] = np.add.reduceat(squares, samples.starts, axis=1)
-        pair_counts[:, lags] = samples.lengths - 1
-        if np.isnan(sums[:, lags]).any():
-            sums[:, lags] = np.add.reduceat(np.nan_to_num(squares), samples.starts, axis=1)
-            pair_counts[:, lags] -= np.add.reduceat(np.isnan(squares), samples.starts, axis=1, dtype=int)
-    return sums, pair_counts
 
 
 def compute_normalised_msd(windows: ArrayLike, lag_count: int | None = None) -> np.ndarray:

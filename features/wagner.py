@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from diffmodes.features.diameter import compute_diameter, compute_run_diameters
-from diffmodes.features.displacement import BATCH_POSITIONS, compute_strided_sums
 from diffmodes.features.msd_fits import divide_or_default, fit_power_law
 from diffmodes.features.runs import Runs
+from diffmodes.features.strided_msd import compute_strided_sums
 
 MIN_POSITIONS = 6  # required by MSD(5)
+BATCH_POSITIONS = 60_000  # keeps a batch in the CPU cache
 SAXTON_INTERCEPT = 0.2048  # Wagner Eq 21
 SAXTON_SLOPE = 2.5117
 
@@ -199,7 +200,7 @@ def compute_run_features(xy: np.ndarray, runs: Runs) -> np.ndarray:
 def _compute_feature_table(tracks: np.ndarray, diameters: np.ndarray | None = None) -> np.ndarray:
     """Return the (tracks, 9) features of a (tracks, N, 2) array, in batches that fit the CPU cache."""
     table = np.empty((len(tracks), len(FEATURES)))
-    batch_size = max(1, 2 * BATCH_POSITIONS // tracks.shape[1])
+    batch_size = max(1, BATCH_POSITIONS // tracks.shape[1])
     for start in range(0, len(tracks), batch_size):
         batch = slice(start, start + batch_size)
         _require_finite(tracks[batch])

@@ -4,14 +4,13 @@ An interval is an array whose last axis holds (value, low, high).
 """
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 lazy from matplotlib.axes import Axes
 
-Z_95 = NormalDist().inv_cdf(0.975)
+from diffmodes.features.fitting.intervals import Z_95
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diffmodes.figures.series import Z_95
+from diffmodes.features.fitting.intervals import Z_95
 
 BOUND_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 STATEMENT_PATTERN = re.compile(r"(?P<relation>[<>]=?)? *(?P<number>-?\d+(\.(?P<decimals>\d+))?)")

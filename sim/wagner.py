@@ -44,28 +44,8 @@ class WagnerRanges:
     snr: Bounds = (1, 9)
 
 
-@dataclass(frozen=True)
-class WagnerGenerator:
-    """One version of the training set.
-
-    Attributes
-    ----------
-    ranges : of the tracks' parameters.
-    uses_early_area : whether B is converted to a radius with TraJ's early form of Eq 7.
-    """
-
-    ranges: WagnerRanges
-    uses_early_area: bool = False
-
-
-# The ranges in GenerateTrainingSet.java of the authors' ij-trajectory-classifier: as released, and at commit b28ee55.
+# The ranges in GenerateTrainingSet.java of the authors' ij-trajectory-classifier, as released.
 WAGNER_RELEASED = WagnerRanges(steps=(30, 630), boundedness=(1, 21), directedness=(2, 18))
-WAGNER_AUGUST_2016 = WagnerRanges(steps=(30, 630), boundedness=(1, 7), directedness=(2, 18))
-WAGNER_GENERATORS = {
-    "august-2016": WagnerGenerator(WAGNER_AUGUST_2016, uses_early_area=True),
-    "printed": WagnerGenerator(WagnerRanges()),
-    "released": WagnerGenerator(WAGNER_RELEASED),
-}
 
 
 def compute_noise_from_snr(snr: ArrayLike, D: ArrayLike, dt: float, speed: ArrayLike = 0.0) -> np.ndarray:
@@ -118,7 +98,10 @@ def simulate_wagner_tracks(
 def simulate_wagner_training_set(
     rng: Generator, per_mode: int = 5000, ranges: WagnerRanges | None = None, uses_early_area: bool = False
 ) -> Recording:
-    """Simulate single-mode tracks of many lengths, for each of WAGNER_MODES."""
+    """Simulate single-mode tracks of many lengths, for each of WAGNER_MODES.
+
+    With `uses_early_area`, B is converted to a radius by TraJ's early form of Eq 7.
+    """
     ranges = ranges or WagnerRanges()
     parameter_bounds = {
         Mode.NORMAL: (0, 0),

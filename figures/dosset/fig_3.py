@@ -20,18 +20,10 @@ from diffmodes.figures.dosset.models import (
     train_models,
 )
 from diffmodes.figures.parameters import declare_parameter
-from diffmodes.figures.plots.style import (
-    BLACK,
-    DOSSET_COLOURS,
-    GREY,
-    create_panels,
-)
+from diffmodes.figures.plots.style import BLACK, DOSSET_COLOURS, GREY, create_panels
 from diffmodes.figures.plots.table_plots import draw_grouped_bars
 from diffmodes.figures.scripts import run_as_program
-from diffmodes.figures.series import (
-    Numbers,
-    compute_percent_interval,
-)
+from diffmodes.figures.series import Numbers, compute_percent_interval
 from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_samples
 from diffmodes.segment import dosset, dosset_training
 from diffmodes.segment.models.model_file import Model

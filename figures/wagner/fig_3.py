@@ -19,12 +19,18 @@ from diffmodes.figures.plots.style import BLACK, BLUE, GREEN, GREY, LINES, MAGEN
 from diffmodes.figures.scripts import run_as_program
 from diffmodes.figures.series import Numbers, compute_percent_interval
 from diffmodes.figures.verdicts import Comparison, Evidence, estimate_from_samples
-from diffmodes.figures.wagner.training import TrainingParameters, get_reading, get_training, get_trainings_by_generator
+from diffmodes.figures.wagner.training import (
+    WAGNER_GENERATORS,
+    TrainingParameters,
+    get_reading,
+    get_training,
+    get_trainings_by_generator,
+)
 from diffmodes.forest.random_forest import RandomForest
 from diffmodes.segment import wagner
 from diffmodes.segment.errors import InputError
 from diffmodes.sim.modes import Mode
-from diffmodes.sim.wagner import WAGNER_GENERATORS, convert_early_boundedness, simulate_wagner_tracks
+from diffmodes.sim.wagner import convert_early_boundedness, simulate_wagner_tracks
 
 LINE_COLORS = (BLACK, ORANGE, BLUE, GREEN, MAGENTA)
 PAPER_TRACK_COUNTS = {Mode.NORMAL: 200, Mode.DIRECTED: 50, Mode.CONFINED: 200}

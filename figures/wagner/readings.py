@@ -11,8 +11,14 @@ from diffmodes.figures.plots.table_plots import draw_grouped_bars
 from diffmodes.figures.scripts import run_as_program
 from diffmodes.figures.series import Numbers, compute_wilson_interval
 from diffmodes.figures.wagner.table_1 import PAPER_ERRORS, count_errors
-from diffmodes.figures.wagner.training import ForestParameters, get_training_with_generator
-from diffmodes.sim.wagner import WAGNER_AUGUST_2016, WAGNER_GENERATORS, WagnerGenerator, WagnerRanges
+from diffmodes.figures.wagner.training import (
+    WAGNER_AUGUST_2016,
+    WAGNER_GENERATORS,
+    ForestParameters,
+    WagnerGenerator,
+    get_training_with_generator,
+)
+from diffmodes.sim.wagner import WagnerRanges
 
 WIDER_BOUNDEDNESS = WagnerRanges(boundedness=WAGNER_AUGUST_2016.boundedness)
 GENERATORS = {

@@ -11,11 +11,34 @@ from diffmodes.forest.validation import Importance, permutation_importance
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.wagner import pack_forest
 from diffmodes.segment.wagner_training import training_table
-from diffmodes.sim.wagner import WAGNER_GENERATORS, WAGNER_MODES, WagnerGenerator
+from diffmodes.sim.wagner import WAGNER_MODES, WAGNER_RELEASED, WagnerRanges
 
 MODE_NAMES = tuple(mode.label for mode in WAGNER_MODES)
 DECLARED_GENERATOR = "august-2016"
 OTHER_READING_TRAININGS = 2  # fewer than the declared reading gets, to save time
+
+
+@dataclass(frozen=True)
+class WagnerGenerator:
+    """One version of the training set.
+
+    Attributes
+    ----------
+    ranges : of the tracks' parameters.
+    uses_early_area : whether B is converted to a radius with TraJ's early form of Eq 7.
+    """
+
+    ranges: WagnerRanges
+    uses_early_area: bool = False
+
+
+# The ranges in GenerateTrainingSet.java of the authors' ij-trajectory-classifier at commit b28ee55.
+WAGNER_AUGUST_2016 = WagnerRanges(steps=(30, 630), boundedness=(1, 7), directedness=(2, 18))
+WAGNER_GENERATORS = {
+    "august-2016": WagnerGenerator(WAGNER_AUGUST_2016, uses_early_area=True),
+    "printed": WagnerGenerator(WagnerRanges()),
+    "released": WagnerGenerator(WAGNER_RELEASED),
+}
 
 
 @dataclass(frozen=True)

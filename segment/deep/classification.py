@@ -11,8 +11,9 @@ from diffmodes.features.gaps import interpolate_gaps, split_at_gaps
 from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
 from diffmodes.segment.deep.minorities import restore_minorities
+from diffmodes.segment.deep.short_runs import merge_short_runs
 from diffmodes.segment.deep.subdiffusion import reassign_subdiffusion
-from diffmodes.segment.labels import Labels, merge_short_runs, restrict_modes
+from diffmodes.segment.labels import Labels, restrict_modes
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.progress import Progress, ignore_progress
 from diffmodes.sim.modes import MODES, MOTION_MODES, Mode

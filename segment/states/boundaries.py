@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from diffmodes.features.runs import Runs
-from diffmodes.segment.labels import merge_short_runs
+from diffmodes.segment.deep.short_runs import merge_short_runs
 from diffmodes.segment.states.criteria import compute_step_moments
 from diffmodes.segment.states.fit import StateFit
 from diffmodes.segment.states.model import ALPHA_LOGIT_SPREAD, build_quadrature

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from diffmodes.features.runs import Runs
-from diffmodes.segment.labels import merge_short_runs
+from diffmodes.segment.deep.short_runs import merge_short_runs
 from diffmodes.segment.states.steps import Steps
 
 SWITCH_COST = 0.2  # a change of state must be expected to put right this many steps

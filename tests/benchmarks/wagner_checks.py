@@ -21,10 +21,10 @@ from diffmodes.features.plugin_fits import fit_plugin_confined, fit_plugin_norma
 from diffmodes.features.runs import Runs
 from diffmodes.figures.context import Context
 from diffmodes.figures.wagner import fig_3
-from diffmodes.figures.wagner.training import MODE_NAMES, TrainingParameters, get_training
+from diffmodes.figures.wagner.training import MODE_NAMES, WAGNER_GENERATORS, TrainingParameters, get_training
 from diffmodes.segment import wagner
 from diffmodes.sim.modes import Mode
-from diffmodes.sim.wagner import WAGNER_GENERATORS, WAGNER_MODES
+from diffmodes.sim.wagner import WAGNER_MODES
 
 FILTER_RADIUS = 10
 MIN_TRACK_LENGTH = 160

@@ -8,7 +8,7 @@ from diffmodes import sim
 from diffmodes.features.runs import Runs
 from diffmodes.segment.deep import classification as deep
 from diffmodes.segment.deep.minorities import restore_minorities
-from diffmodes.segment.labels import merge_short_runs
+from diffmodes.segment.deep.short_runs import merge_short_runs
 from diffmodes.segment.models.model_file import load_shipped_model
 from diffmodes.segment.preprocessing.drift import estimate_drift
 from diffmodes.sim.modes import MOTION_MODES, Mode
