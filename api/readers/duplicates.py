@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,14 +30,23 @@ class MovieSignature:
     mean_step: float
     length_unit: str
 
+    @cached_property
+    def _min_x(self) -> float:
+        return float(self.profile[0, 0])
+
+    @cached_property
+    def _magnitude(self) -> float:
+        return float(np.abs(self.profile).sum())
+
     def matches(self, other: MovieSignature) -> bool:
         """Return whether `other` has the same positions. If only one is calibrated, their scale may differ."""
-        if self.position_count != other.position_count or self.profile.shape != other.profile.shape:
+        if not (self.mean_step and other.mean_step) or self.position_count != other.position_count:
             return False
-        scale = 1.0
-        if self.length_unit != other.length_unit and other.profile.any():
-            scale = np.abs(self.profile).sum() / np.abs(other.profile).sum()
-        return bool(np.abs(self.profile - scale * other.profile).max(initial=0) < TOLERANCE * self.mean_step)
+        scale = 1.0 if self.length_unit == other.length_unit else self._magnitude / other._magnitude
+        tolerance = TOLERANCE * self.mean_step
+        if abs(self._min_x - scale * other._min_x) >= tolerance:  # rejects nearly every pair without a NumPy call
+            return False
+        return bool(np.abs(self.profile - scale * other.profile).max() < tolerance)
 
 
 def compute_signature(tracks: Tracks) -> MovieSignature:
@@ -46,13 +56,13 @@ def compute_signature(tracks: Tracks) -> MovieSignature:
     steps = steps[np.isfinite(steps)]
     is_finite = np.isfinite(xy).all(axis=1)
     xy = xy[is_finite]
-    if len(steps) == 0 or len(xy) == 0:
+    if not steps.any() or not xy.any():
         return MovieSignature(len(xy), np.zeros((0, 2)), 0.0, tracks.calibration.length_unit)
     frame = tracks.input_frame[is_finite]
     elapsed = frame - frame.min()
     time_bin = elapsed * TIME_BIN_COUNT // (elapsed.max() + 1)
-    bin_sizes = np.maximum(np.bincount(time_bin), 1)
-    bin_means = np.stack([np.bincount(time_bin, axis) / bin_sizes for axis in xy.T], axis=1)
+    bin_sizes = np.maximum(np.bincount(time_bin, minlength=TIME_BIN_COUNT), 1)
+    bin_means = np.stack([np.bincount(time_bin, axis, TIME_BIN_COUNT) / bin_sizes for axis in xy.T], axis=1)
     profile = np.concatenate([np.quantile(xy, QUANTILES, axis=0), bin_means])
     return MovieSignature(len(xy), profile, float(steps.mean()), tracks.calibration.length_unit)
 

@@ -1,5 +1,6 @@
 """Split a table that pools several movies or conditions, whose track ids and frames start again in each."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,12 +19,18 @@ MIN_DISCONTINUOUS_SHARE = 0.25
 class _Changes:
     """Where a column changes along a track: whether tracks jump or repeat a frame there, and whether a value recurs."""
 
+    exist: bool
     are_discontinuous: bool
     has_returns: bool
 
 
 def split_movies(table: PositionTable, source: Provenance) -> list[tuple[PositionTable, Provenance]]:
     """Return one table for each combination of condition and movie, in order of first appearance."""
+    table = replace(
+        table,
+        condition=table.condition and _merge_spellings(table, table.condition),
+        movie=tuple(_merge_spellings(table, column) for column in table.movie),
+    )
     condition_columns = [table.condition] if table.condition else []
     movie_columns = _select_movie_columns(table)
     movie_columns = _select_subset_columns(table, condition_columns + movie_columns) + movie_columns
@@ -47,6 +54,17 @@ def split_movies(table: PositionTable, source: Provenance) -> list[tuple[Positio
         movies.append((table[rows], part_source))
     movies[0][1].add_skipped(source)
     return movies
+
+
+def _merge_spellings(table: PositionTable, column: Ids) -> Ids:
+    """Join names such as "Control" and "control." if continuous tracks run through both. "Aa" and "aa" may differ."""
+    keys = [unicodedata.normalize("NFKC", str(name)).casefold().rstrip(".") for name in column.names]
+    _, first_indices, key_index = np.unique(keys, return_index=True, return_inverse=True)
+    if len(first_indices) == len(keys):
+        return column
+    merged = Ids([str(column.names[index]) for index in first_indices], key_index[column.codes])
+    changes = _find_changes(table, column, [merged, *(other for other in table.movie if other is not column)])
+    return merged if changes.exist and not changes.are_discontinuous else column
 
 
 def _select_movie_columns(table: PositionTable) -> list[Ids]:
@@ -101,7 +119,7 @@ def _find_changes(table: PositionTable, column: Ids, movie_columns: list[Ids]) -
     is_step = np.diff(track_codes[order]) == 0
     is_change = (np.diff(column.codes[order]) != 0)[is_step]
     if not is_change.any():
-        return _Changes(are_discontinuous=False, has_returns=False)
+        return _Changes(exist=False, are_discontinuous=False, has_returns=False)
     with np.errstate(invalid="ignore", over="ignore"):
         is_repeat = (np.diff(table.clock[order]) == 0)[is_step]
         lengths = np.nan_to_num(np.hypot(np.diff(table.x[order]), np.diff(table.y[order]))[is_step])
@@ -109,6 +127,7 @@ def _find_changes(table: PositionTable, column: Ids, movie_columns: list[Ids]) -
     run_count = np.count_nonzero(is_change) + np.count_nonzero(~is_step) + 1
     pair_count = len(np.unique(track_codes.astype(np.int64) * len(column.names) + column.codes))
     return _Changes(
+        exist=True,
         are_discontinuous=bool(np.mean((is_repeat | is_jump)[is_change]) >= MIN_DISCONTINUOUS_SHARE),
         has_returns=bool(run_count > pair_count),
     )

@@ -13,11 +13,11 @@ from diffmodes.readers.units import is_physical_unit
 _NAMES = "|".join(f"(?P<{role}>{'|'.join(USUAL_NAMES[role])})" for role in NUMERIC_ROLES)
 # A tag is a number with an optional word before it (x2, x_bead2, bead2_x), or one letter (xA, A_x).
 TAGGED_NAMES = (
-    re.compile(rf"(?:{_NAMES})(?P<stem>)(?P<tag>\d*)"),
-    re.compile(rf"(?P<stem>[a-z]*)(?P<tag>\d+)(?:{_NAMES})"),
-    re.compile(rf"(?:{_NAMES})(?P<stem>[a-z]+)(?P<tag>\d+)"),
-    re.compile(rf"(?:{_NAMES})(?P<stem>)(?P<tag>[a-z])"),
-    re.compile(rf"(?P<stem>)(?P<tag>[a-z])(?:{_NAMES})"),
+    rf"(?:{_NAMES})(?P<stem>)(?P<tag>\d*)",
+    rf"(?P<stem>[a-z]*)(?P<tag>\d+)(?:{_NAMES})",
+    rf"(?:{_NAMES})(?P<stem>[a-z]+)(?P<tag>\d+)",
+    rf"(?:{_NAMES})(?P<stem>)(?P<tag>[a-z])",
+    rf"(?P<stem>)(?P<tag>[a-z])(?:{_NAMES})",
 )
 
 
@@ -99,7 +99,7 @@ def _parse_tag(index: int, heading: Heading) -> _TaggedColumn | None:
         name = untagged.name + parts[2]
         unit = untagged.unit
     for pattern in TAGGED_NAMES:
-        if match := pattern.fullmatch(name):
+        if match := re.fullmatch(pattern, name):
             role = next(role for role in NUMERIC_ROLES if match[role])
             return _TaggedColumn(index, role, match["stem"], match["tag"], unit)
     return None

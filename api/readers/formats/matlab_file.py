@@ -10,13 +10,13 @@ from diffmodes.readers.columns.column_map import map_columns
 from diffmodes.readers.columns.in_memory import convert_table
 from diffmodes.readers.errors import UnrecognizedContentError
 from diffmodes.readers.formats import spot_on, u_track
-from diffmodes.readers.formats.matlab_variables import Variable, list_variables, load_variables
 from diffmodes.readers.formats.optional_packages import require_package
 from diffmodes.readers.limits import MAX_POSITIONS
 from diffmodes.readers.options import ReadingOptions
 from diffmodes.readers.position_table import PositionTable
 from diffmodes.segment.errors import InputError
 from diffmodes.segment.pipeline.tracks import Provenance
+lazy from diffmodes.readers.formats.matlab_variables import Variable, list_variables, load_variables
 
 SIGNATURE = rb"\AMATLAB 5\.0 MAT-file"
 STRUCT_READERS = {"Spot-On/SlimFast": spot_on, "u-track": u_track}

@@ -3,10 +3,10 @@
 import csv
 import io
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import batched, islice
 from typing import IO, Any
+lazy import zipfile
 
 import numpy as np
 lazy import openpyxl

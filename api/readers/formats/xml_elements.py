@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
-from xml.parsers import expat
+lazy from xml.parsers import expat
 
 import numpy as np
 

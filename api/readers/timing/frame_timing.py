@@ -35,20 +35,13 @@ class TimeGrid:
     exact_frame: np.ndarray | None = None
 
 
-def compute_steps(values: np.ndarray, tracks: Runs) -> np.ndarray:
-    """Return the change in a column since the previous row of the same track; 0 in a track's first row."""
-    steps = np.diff(values, prepend=values[:1])
-    steps[tracks.starts] = 0
-    return steps
-
-
 def fit_grid_to_times(time: np.ndarray, tracks: Runs, expected_interval: float | None = None) -> TimeGrid:
     """Number the frames of a table that has only time stamps, which may be rounded, jittery or uneven.
 
     `time` ascends within each track. Equal stamps within a track share a frame, unless rounding explains them.
     `expected_interval` is the user's, in the unit of the stamps.
     """
-    steps = compute_steps(time, tracks)
+    steps = tracks.diff(time)
     if not steps.any():
         return TimeGrid(np.unique(time, return_inverse=True)[1], None)
     resolution = find_resolution(steps)
@@ -167,8 +160,8 @@ def _count_uneven_frames(steps: np.ndarray, min_interval: float) -> np.ndarray:
 
 def fit_grid_to_frames(frame: np.ndarray, time: np.ndarray, tracks: Runs) -> TimeGrid:
     """Measure the frame interval of a table that has frames and time stamps, and turn its pauses into gaps."""
-    frame_steps = compute_steps(frame, tracks)
-    time_steps = compute_steps(time, tracks)
+    frame_steps = tracks.diff(frame)
+    time_steps = tracks.diff(time)
     is_step = (frame_steps > 0) & np.isfinite(time_steps)
     frame_steps = frame_steps[is_step]
     time_steps = time_steps[is_step]

@@ -11,13 +11,7 @@ from diffmodes.readers.errors import RowError
 from diffmodes.readers.ordering import LINKING_ADVICE
 from diffmodes.readers.position_table import PositionTable
 from diffmodes.readers.timing.frame_rates import RateGroup, split_frame_rates
-from diffmodes.readers.timing.frame_timing import (
-    MAX_FRAME,
-    TimeGrid,
-    compute_steps,
-    fit_grid_to_frames,
-    fit_grid_to_times,
-)
+from diffmodes.readers.timing.frame_timing import MAX_FRAME, TimeGrid, fit_grid_to_frames, fit_grid_to_times
 from diffmodes.readers.units import SECONDS, get_unit_size
 from diffmodes.segment.errors import InputError
 
@@ -70,8 +64,8 @@ def _fit_frames(table: PositionTable, frame: np.ndarray, tracks: Runs) -> list[R
     if table.time is None:
         return declared
     time = np.where(np.abs(table.time) <= MAX_FRAME, table.time, np.nan)
-    frame_steps = compute_steps(frame, tracks)
-    steps = compute_steps(time, tracks) / np.where(frame_steps > 0, frame_steps, np.nan)
+    frame_steps = tracks.diff(frame)
+    steps = tracks.diff(time) / np.where(frame_steps > 0, frame_steps, np.nan)
     groups = split_frame_rates(steps, tracks, lambda rows, runs: fit_grid_to_frames(frame[rows], time[rows], runs))
     grid = groups[0].grid
     if declared_interval and len(groups) == 1 and not grid.note:
@@ -86,7 +80,7 @@ def _fit_times(table: PositionTable, tracks: Runs, dt: float | None) -> list[Rat
     time = table.clock
     unit_size = get_unit_size(table.units.time_unit, SECONDS)
     expected_interval = dt / unit_size if dt and unit_size else None
-    steps = compute_steps(time, tracks)
+    steps = tracks.diff(time)
     steps[tracks.starts] = np.nan
     groups = split_frame_rates(steps, tracks, lambda rows, runs: fit_grid_to_times(time[rows], runs, expected_interval))
     if table.track is not None:
@@ -112,7 +106,7 @@ def _reject_repeated_times(table: PositionTable, tracks: Runs, groups: list[Rate
     frame = np.empty(len(table), dtype=np.int64)
     for group in groups:
         frame[group.rows] = group.grid.frame
-    is_repeat = compute_steps(frame, tracks) == 0
+    is_repeat = tracks.diff(frame) == 0
     is_repeat[tracks.starts] = False
     has_repeat = np.logical_or.reduceat(is_repeat, tracks.starts)
     if np.count_nonzero(has_repeat) > 1 and tracks.lengths[has_repeat].sum() > len(table) / 2:

@@ -42,6 +42,12 @@ def test_conditions_split_movies_of_the_same_name(table):
     assert sources == [("+/+", "0"), ("+/+", "1"), ("drug", "0"), ("drug", "1")]
 
 
+def test_another_spelling_of_a_condition_does_not_cut_a_track(table):
+    assert len(Tracks.from_table(table | {"condition": ["Drug"] * 40 + ["drug."] * 80})) == 4
+    movies = Tracks.from_table(table | {"condition": ["Aa"] * 60 + ["aa"] * 60})
+    assert [movie.source.condition for movie in movies] == ["Aa", "aa"]
+
+
 def test_columns_that_vary_along_a_track_are_no_movies(table):
     table |= {"file": [f"t{frame}.tif" for frame in table["frame"]], "roi": table["frame"] // 10}
     assert Tracks.from_table(table).runs.lengths.tolist() == [30] * 4
