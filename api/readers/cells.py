@@ -18,16 +18,10 @@ DIGIT_GROUP_SPACE = re.compile(r"(?<=\d)[ '’\N{NO-BREAK SPACE}\N{NARROW NO-BRE
 
 @dataclass(frozen=True)
 class Ids:
-    """A column of ids: row i has the id names[codes[i]].
+    """A column of ids: row i has the id names[codes[i]]."""
 
-    Attributes
-    ----------
-    names : (K,) strings, or a numeric array.
-    codes : (N,) integer array.
-    """
-
-    names: Sequence[str] | np.ndarray
-    codes: np.ndarray
+    names: Sequence[str] | np.ndarray  # (K,) strings, or a numeric array
+    codes: np.ndarray  # (N,) integer array
 
     def __getitem__(self, rows: np.ndarray | slice) -> Ids:
         return Ids(self.names, self.codes[rows])

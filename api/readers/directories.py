@@ -17,16 +17,10 @@ HIDDEN_PREFIXES = (".", "~$")  # the second marks Excel's lock files
 
 @dataclass(frozen=True)
 class InputFile:
-    """How a file came to be an input.
+    """How a file came to be an input."""
 
-    Attributes
-    ----------
-    condition : applies unless the file has a `condition` column.
-    is_optional : True for a file in a directory whose suffix is not among TRACK_SUFFIXES. It may hold no tracks.
-    """
-
-    condition: str
-    is_optional: bool
+    condition: str  # applies unless the file has a `condition` column
+    is_optional: bool  # True for a file in a directory whose suffix is not among TRACK_SUFFIXES. It may hold no tracks
 
 
 def find_inputs(paths: Sequence[Path]) -> tuple[dict[Path, InputFile], list[SkippedInput]]:

@@ -15,20 +15,12 @@ TOLERANCE = 0.05  # of the mean step: above rounding errors, and far below the d
 
 @dataclass(frozen=True)
 class MovieSignature:
-    """A few numbers that summarise the x and y of a movie.
+    """A few numbers that summarise the x and y of a movie."""
 
-    Attributes
-    ----------
-    position_count : positions with finite coordinates.
-    profile : (K, 2) quantiles of x and y, then their means in successive time bins, in `length_unit`.
-    mean_step : mean absolute step along one axis, in `length_unit`.
-    length_unit : "µm" or "pixel".
-    """
-
-    position_count: int
-    profile: np.ndarray
-    mean_step: float
-    length_unit: str
+    position_count: int  # positions with finite coordinates
+    profile: np.ndarray  # (K, 2) quantiles of x and y, then their means in successive time bins, in `length_unit`
+    mean_step: float  # mean absolute step along one axis, in `length_unit`
+    length_unit: str  # "µm" or "pixel"
 
     @cached_property
     def _min_x(self) -> float:

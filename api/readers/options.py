@@ -8,24 +8,14 @@ from diffmodes.segment.pipeline.limits import require_positive
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """What a file does not say, or says wrongly. The values are checked on construction.
+    """What a file does not say, or says wrongly. The values are checked on construction."""
 
-    Attributes
-    ----------
-    dt : seconds per frame, in place of the file's.
-    pixel_size : µm per unit of x and y.
-    z_size : µm per unit of z.
-    columns : the roles of a table's columns, as in "track,frame,_,x,y" or "x=PosX,y=4".
-    decimal_mark : "." or ",", for a table whose numbers could also have thousands separators.
-    recalibrate : whether `pixel_size` and `z_size` may override a physical unit that the file names.
-    """
-
-    dt: float | None = None
-    pixel_size: float | None = None
-    z_size: float | None = None
-    columns: str | None = None
-    decimal_mark: str | None = None
-    recalibrate: bool = False
+    dt: float | None = None  # seconds per frame, in place of the file's
+    pixel_size: float | None = None  # µm per unit of x and y
+    z_size: float | None = None  # µm per unit of z
+    columns: str | None = None  # the roles of a table's columns, as in "track,frame,_,x,y" or "x=PosX,y=4"
+    decimal_mark: str | None = None  # "." or ",", for a table whose numbers could also have thousands separators
+    recalibrate: bool = False  # whether `pixel_size` and `z_size` may override a physical unit that the file names
 
     def __post_init__(self) -> None:
         for name in ("dt", "pixel_size", "z_size"):

@@ -28,39 +28,24 @@ FALSE_VALUES = ("0", "0.0", "0,0", "false", "no")
 
 @dataclass(frozen=True)
 class PositionTable:
-    """N rows of positions, before they are sorted and calibrated. A column that the input lacks is None.
+    """N rows of positions, before they are sorted and calibrated. A column that the input lacks is None."""
 
-    Attributes
-    ----------
-    row : (N,) index from 0 of each position's line or row in the input, for error messages.
-    x, y, z, frame, time : (N,) float arrays. One of `frame` and `time` is required.
-    track : ids. A row with a missing id is an unlinked spot. Without this column, all rows form one track.
-    branch : (N,) integer array that numbers the branches of a track.
-    spot_id : (N,) array.
-    condition : ids.
-    movie, subset : the columns of these roles; see `Role`.
-    is_visible : (N,) bool array, False in rows that the tracker filtered out.
-    units : what the input says about units.
-    is_track_uncertain : whether `track` may as well number unlinked spots.
-    is_time_explicit : whether the user said that `time` holds times and not frame numbers.
-    """
-
-    row: np.ndarray
+    row: np.ndarray  # (N,) index from 0 of each position's line or row in the input, for error messages
     x: np.ndarray
     y: np.ndarray
     z: np.ndarray | None = None
-    frame: np.ndarray | None = None
+    frame: np.ndarray | None = None  # floats; one of `frame` and `time` is required
     time: np.ndarray | None = None
-    track: Ids | None = None
-    branch: np.ndarray | None = None
+    track: Ids | None = None  # a missing id is an unlinked spot; without this column, all rows form one track
+    branch: np.ndarray | None = None  # (N,) integer array that numbers the branches of a track
     spot_id: np.ndarray | None = None
     condition: Ids | None = None
-    movie: tuple[Ids, ...] = ()
+    movie: tuple[Ids, ...] = ()  # the columns of this role; see `Role`
     subset: tuple[Ids, ...] = ()
-    is_visible: np.ndarray | None = None
-    units: DeclaredUnits = DeclaredUnits()
-    is_track_uncertain: bool = False
-    is_time_explicit: bool = False
+    is_visible: np.ndarray | None = None  # (N,) bool array, False in rows that the tracker filtered out
+    units: DeclaredUnits = DeclaredUnits()  # what the input says about units
+    is_track_uncertain: bool = False  # whether `track` may as well number unlinked spots
+    is_time_explicit: bool = False  # whether the user said that `time` holds times and not frame numbers
 
     @property
     def clock(self) -> np.ndarray:

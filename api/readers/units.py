@@ -43,29 +43,17 @@ MICRO_PREFIX = re.compile(rf"^{NON_ASCII.pattern}(?=[ms])")  # µ is the only no
 
 @dataclass(frozen=True)
 class DeclaredUnits:
-    """What a file, or the definition of its format, says about units. An empty string is no unit.
+    """What a file, or the definition of its format, says about units. An empty string is no unit."""
 
-    Attributes
-    ----------
-    length_unit : of x and y.
-    z_unit : of z.
-    time_unit : of the time stamps and of `interval`.
-    interval : time between frames, in `time_unit`.
-    image_pixel : width of a pixel of the movie, in `length_unit`.
-    pixel_size : µm per pixel, for a file that is in pixels and states their size.
-    max_jump : the tracker's search radius, in `length_unit`.
-    is_length_implied, is_time_implied : whether the unit comes from the format and is not named in the file.
-    """
-
-    length_unit: str = ""
-    z_unit: str = ""
-    time_unit: str = ""
-    interval: float | None = None
-    image_pixel: float | None = None
-    pixel_size: float | None = None
-    max_jump: float | None = None
-    is_length_implied: bool = False
-    is_time_implied: bool = False
+    length_unit: str = ""  # of x and y
+    z_unit: str = ""  # of z
+    time_unit: str = ""  # of the time stamps and of `interval`
+    interval: float | None = None  # time between frames, in `time_unit`
+    image_pixel: float | None = None  # width of a pixel of the movie, in `length_unit`
+    pixel_size: float | None = None  # µm per pixel, for a file that is in pixels and states their size
+    max_jump: float | None = None  # the tracker's search radius, in `length_unit`
+    is_length_implied: bool = False  # whether the unit comes from the format and is not named in the file
+    is_time_implied: bool = False  # likewise
 
 
 def get_unit_size(unit: str, sizes: dict[str, float]) -> float | None:

@@ -32,26 +32,15 @@ MAX_LISTED_LENGTH = 200  # characters of headings in a message
 
 @dataclass
 class ColumnMap:
-    """The roles of a table's columns.
+    """The roles of a table's columns."""
 
-    Attributes
-    ----------
-    layout : the program's layout, or PLAIN_TABLE.
-    indices : the columns of each role: one, the parts of a compound id, or one per track of a wide table.
-    units : the unit that the file names for each column, by index.
-    explicit_roles : those that the user assigned.
-    wide_track_names : for a wide table, the id of each track.
-    is_track_uncertain : whether the track column may as well number unlinked spots.
-    indicator_column : the index of the layout's `unit_indicator`.
-    """
-
-    layout: KnownLayout
-    indices: dict[Role, list[int]]
-    units: dict[int, str]
-    explicit_roles: set[Role]
-    wide_track_names: list[str] = field(default_factory=list)
-    is_track_uncertain: bool = False
-    indicator_column: int | None = None
+    layout: KnownLayout  # the program's layout, or PLAIN_TABLE
+    indices: dict[Role, list[int]]  # one per role, the parts of a compound id, or one per track of a wide table
+    units: dict[int, str]  # the unit that the file names for each column, by index
+    explicit_roles: set[Role]  # those that the user assigned
+    wide_track_names: list[str] = field(default_factory=list)  # for a wide table, the id of each track
+    is_track_uncertain: bool = False  # whether the track column may as well number unlinked spots
+    indicator_column: int | None = None  # the index of the layout's `unit_indicator`
 
     @property
     def numeric_columns(self) -> dict[int, str]:

@@ -85,28 +85,16 @@ class UnitIndicator:
 
 @dataclass(frozen=True)
 class KnownLayout:
-    """The table of one program. Roles that it does not list are found by their usual names.
+    """The table of one program. Roles that it does not list are found by their usual names."""
 
-    Attributes
-    ----------
-    name : as the summary shows it.
-    markers : regular expressions, each of which must match some heading.
-    columns : for a role, a regular expression for its heading. Several form one compound id.
-    units : those that the format defines, for roles whose heading names none.
-    unit_indicator : applies if the headings name no length unit.
-    unlinked_id : the program's track id for a spot in no track.
-    suffix : for a file without a header, the extension that identifies it.
-    order : for a file without a header, its columns as `columns` would give them.
-    """
-
-    name: str
-    markers: tuple[str, ...] = ()
-    columns: dict[Role, tuple[str, ...]] = field(default_factory=dict)
-    units: dict[Role, str] = field(default_factory=dict)
-    unit_indicator: UnitIndicator | None = None
-    unlinked_id: int | None = None
-    suffix: str = ""
-    order: str = ""
+    name: str  # as the summary shows it
+    markers: tuple[str, ...] = ()  # regular expressions, each of which must match some heading
+    columns: dict[Role, tuple[str, ...]] = field(default_factory=dict)  # heading patterns; several form one id
+    units: dict[Role, str] = field(default_factory=dict)  # the format's, for roles whose heading names none
+    unit_indicator: UnitIndicator | None = None  # applies if the headings name no length unit
+    unlinked_id: int | None = None  # the program's track id for a spot in no track
+    suffix: str = ""  # for a file without a header, the extension that identifies it
+    order: str = ""  # for a file without a header, its columns as `columns` would give them
 
 
 PLAIN_TABLE = KnownLayout("table")
@@ -176,18 +164,11 @@ FALLBACK_NAMES = {Role.TRACK: ("group", (Role.TRACK,)), Role.FRAME: ("plane", (R
 
 @dataclass(frozen=True)
 class Heading:
-    """A column's heading.
+    """A column's heading."""
 
-    Attributes
-    ----------
-    text : as written, such as "Position X (µm)".
-    name : normalised, such as "positionx".
-    unit : as written, such as "µm", or empty.
-    """
-
-    text: str
-    name: str
-    unit: str
+    text: str  # as written, such as "Position X (µm)"
+    name: str  # normalised, such as "positionx"
+    unit: str  # as written, such as "µm", or empty
 
 
 def parse_heading(text: str) -> Heading:

@@ -23,20 +23,12 @@ TAGGED_NAMES = (
 
 @dataclass(frozen=True)
 class WideColumns:
-    """The columns of a wide table.
+    """The columns of a wide table."""
 
-    Attributes
-    ----------
-    track_names : one id per group of columns.
-    indices : for each role that every group has, one column index per group.
-    units : the unit of each of those columns, by index.
-    unpaired : indices of x columns without a y, and the reverse.
-    """
-
-    track_names: list[str]
-    indices: dict[Role, list[int]]
-    units: dict[int, str]
-    unpaired: list[int]
+    track_names: list[str]  # one id per group of columns
+    indices: dict[Role, list[int]]  # for each role that every group has, one column index per group
+    units: dict[int, str]  # the unit of each of those columns, by index
+    unpaired: list[int]  # indices of x columns without a y, and the reverse
 
 
 @dataclass(frozen=True)

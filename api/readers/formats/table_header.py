@@ -22,28 +22,16 @@ TRACKMATE_COLUMNS = "_,spot_id,track,_,x,y,z,time,frame"  # how its spot tables 
 
 @dataclass
 class TableHeader:
-    """How the rows of a table are to be read.
+    """How the rows of a table are to be read."""
 
-    Attributes
-    ----------
-    separator : of the rows' cells.
-    column_count : cells per row.
-    column_map : the roles and units of the columns.
-    first_row : index of the first line of data.
-    has_named_axes : whether a heading names x and y.
-    notes : what was guessed.
-    pixel_size : µm per pixel, if the lines above the header state it.
-    dt : seconds per frame, likewise.
-    """
-
-    separator: str
-    column_count: int
-    column_map: ColumnMap
-    first_row: int
-    has_named_axes: bool = False
-    notes: list[str] = field(default_factory=list)
-    pixel_size: float | None = None
-    dt: float | None = None
+    separator: str  # of the rows' cells
+    column_count: int  # cells per row
+    column_map: ColumnMap  # the roles and units of the columns
+    first_row: int  # index of the first line of data
+    has_named_axes: bool = False  # whether a heading names x and y
+    notes: list[str] = field(default_factory=list)  # what was guessed
+    pixel_size: float | None = None  # µm per pixel, if the lines above the header state it
+    dt: float | None = None  # seconds per frame, likewise
 
 
 def is_comment(line: str) -> bool:

@@ -19,18 +19,11 @@ MAX_TAG_BYTES = 8 * BLOCK_SIZE
 
 
 class Element(NamedTuple):
-    """A start tag.
+    """A start tag."""
 
-    Attributes
-    ----------
-    tag : in lower case, without a namespace prefix.
-    attributes : values by lower-case name.
-    row : index of its line, from 0.
-    """
-
-    tag: str
-    attributes: dict[str, str]
-    row: int
+    tag: str  # in lower case, without a namespace prefix
+    attributes: dict[str, str]  # values by lower-case name
+    row: int  # index of its line, from 0
 
     def get_text(self, name: str) -> str:
         """Return the attribute `name`, or raise RowError if it is absent."""

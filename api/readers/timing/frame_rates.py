@@ -18,16 +18,10 @@ MAX_RATE_COUNT = 100  # more rates than this are a continuum, and are treated as
 
 @dataclass(frozen=True)
 class RateGroup:
-    """The tracks of one frame rate.
+    """The tracks of one frame rate."""
 
-    Attributes
-    ----------
-    rows : their rows.
-    grid : the frames of those rows.
-    """
-
-    rows: np.ndarray | slice
-    grid: TimeGrid
+    rows: np.ndarray | slice  # their rows
+    grid: TimeGrid  # the frames of those rows
 
 
 def split_frame_rates(

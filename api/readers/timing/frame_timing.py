@@ -17,22 +17,13 @@ MAX_SHORT_STEP = 11  # frames; a longer step ends a segment, and so does not aff
 
 @dataclass(frozen=True)
 class TimeGrid:
-    """Rows on an evenly spaced time axis.
+    """Rows on an evenly spaced time axis."""
 
-    Attributes
-    ----------
-    frame : (N,) integer array.
-    interval : time per frame in the unit of the stamps, or None if no track has two different stamps.
-    is_even : False if the stamps are not at whole frames, so that the grid only approximates them.
-    note : what the user should know about it, or an empty string.
-    exact_frame : (N,) uneven stamps in units of `interval`, or None.
-    """
-
-    frame: np.ndarray
-    interval: float | None
-    is_even: bool = True
-    note: str = ""
-    exact_frame: np.ndarray | None = None
+    frame: np.ndarray  # (N,) integer array
+    interval: float | None  # time per frame in the unit of the stamps, or None if no track has two different stamps
+    is_even: bool = True  # False if the stamps are not at whole frames, so that the grid only approximates them
+    note: str = ""  # what the user should know about it, or an empty string
+    exact_frame: np.ndarray | None = None  # (N,) uneven stamps in units of `interval`, or None
 
 
 def fit_grid_to_times(time: np.ndarray, tracks: Runs, expected_interval: float | None = None) -> TimeGrid:

@@ -21,18 +21,11 @@ DECLARED_TOLERANCE = 0.01  # the same for a declared interval
 
 @dataclass(frozen=True)
 class TimeAxis:
-    """The frames of the tracks that share one frame rate.
+    """The frames of the tracks that share one frame rate."""
 
-    Attributes
-    ----------
-    rows : those tracks' rows in the table.
-    grid : their frames, and the interval in the file's time unit.
-    dt : the user's seconds per frame for these tracks.
-    """
-
-    rows: np.ndarray | slice
-    grid: TimeGrid
-    dt: float | None
+    rows: np.ndarray | slice  # those tracks' rows in the table
+    grid: TimeGrid  # their frames, and the interval in the file's time unit
+    dt: float | None  # the user's seconds per frame for these tracks
 
 
 def build_time_axes(table: PositionTable, tracks: Runs, dt: float | None) -> list[TimeAxis]:
