@@ -1,18 +1,19 @@
-"""Analyse tracks: each file by itself, then all files side by side."""
+"""Analyse tracks: classify each file, choose the states of all, and fit each file."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
-from diffmodes.features.parallel import get_default_worker_count
+from diffmodes.features.parallel import get_default_worker_count, map_in_threads
 from diffmodes.readers.tracks import Tracks
 from diffmodes.result import Result, build_result
 from diffmodes.segment.errors import FileError, InputError
 from diffmodes.segment.models.model_file import Model
+from diffmodes.segment.pipeline.classification import ClassifiedTracks, classify_tracks
 from diffmodes.segment.pipeline.measurements import measure_segments
 from diffmodes.segment.pipeline.methods import DEFAULT_METHOD
 from diffmodes.segment.pipeline.options import Options
-from diffmodes.segment.pipeline.segmentation import segment_tracks
+from diffmodes.segment.pipeline.segmentation import segment_file, share_states
 from diffmodes.segment.progress import Progress, ignore_progress
 from diffmodes.tables.contrasts import check_reference
 from diffmodes.tables.file_result import FileResult, build_file_result
@@ -32,7 +33,7 @@ def analyze(
 
     Parameters
     ----------
-    tracks : from `read_tracks` or `Tracks.from_table`, or a list of them. Files never affect each other's labels.
+    tracks : from `read_tracks` or `Tracks.from_table`, or a list of them. Files in the same units share their states.
     method : "deep", "dosset" or "wagner".
     jobs : the number of threads; by default one per core, up to 4. The result does not depend on it.
     progress : called with a task's name, its completed count and its total count.
@@ -43,10 +44,11 @@ def analyze(
     independent : classify each track without the context of its file, as the papers' methods always do.
     exposure : exposure time in s; by default it is estimated.
     noise : localisation error per axis, in the results' length unit; by default it is estimated.
-    keep_drift : do not subtract drift. By default it is subtracted if it is clear and moves all tracks rigidly.
+    keep_drift : do not subtract drift. By default it is subtracted if it is clear and rigid, except by the papers' methods.
     remove_drift : always subtract the mean step of all tracks.
     states : "auto", "off" or the number of diffusive states; by default "auto" for "deep", and "off" otherwise.
     focal_depth : thickness in µm of the slab in which molecules are detected; corrects the shares of the states.
+    max_jump : the tracker's search radius, in the results' length unit; by default it is detected.
     reference : the condition that the others are compared with; by default the first.
 
     Returns
@@ -62,37 +64,66 @@ def analyze(
     check_reference(validated_options.reference, [file.source.condition for file in files])
     model = validated_options.select_model(progress)
     worker_count = get_worker_count(jobs)
-    file_results = [analyze_file(file, validated_options, model, progress, worker_count) for file in files]
-    return build_result(file_results, validated_options, model)
+    classified = map_files(
+        lambda file, thread_count, report: classify_file(file, validated_options, model, report, thread_count),
+        files,
+        [len(file.frame) for file in files],
+        worker_count,
+        progress,
+    )
+    return build_result(
+        analyze_classified(classified, validated_options, worker_count, progress), validated_options, model
+    )
 
 
-def analyze_file(
-    tracks: Tracks, options: Options, model: Model, progress: Progress = ignore_progress, worker_count: int = 1
-) -> FileResult:
-    """Segment one file, fit its segments and build its tables.
-
-    Parameters
-    ----------
-    tracks : the positions of one file.
-    options : the method and its settings.
-    model : the method's trained model.
-    progress : called as the work advances.
-    worker_count : the number of threads; the result does not depend on it.
-
-    Returns
-    -------
-    FileResult
-    """
-    if len(tracks.frame) < MIN_PARALLEL_POSITIONS:
-        worker_count = 1
+def classify_file(
+    tracks: Tracks, options: Options, model: Model, progress: Progress, worker_count: int
+) -> ClassifiedTracks:
+    """Run `classify_tracks`, and name the file if it is refused."""
     try:
-        segmentation = segment_tracks(tracks, options, model, progress, worker_count)
-        progress("fitting", 0, 1)
-        measurements = measure_segments(segmentation, options, worker_count)
-        progress("fitting", 1, 1)
+        return classify_tracks(tracks, options, model, progress, worker_count)
     except InputError as error:
         raise FileError(tracks.source.path or tracks.source.file, error) from None
-    return build_file_result(segmentation, measurements, options, worker_count)
+
+
+def analyze_classified(
+    files: Sequence[ClassifiedTracks], options: Options, worker_count: int, progress: Progress
+) -> list[FileResult]:
+    """Choose the states of all `files` together. Then fit each file and its segments, and build its tables."""
+    progress("choosing states", 0, 1)
+    memberships = share_states(files, options)
+    progress("choosing states", 1, 1)
+
+    def analyze_file(index: int, thread_count: int, report: Progress) -> FileResult:
+        report("fitting", 0, 1)
+        segmentation = segment_file(files[index], memberships[index], options, thread_count)
+        measurements = measure_segments(segmentation, thread_count)
+        report("fitting", 1, 1)
+        return build_file_result(segmentation, measurements, options)
+
+    return map_files(analyze_file, range(len(files)), [len(file.rows) for file in files], worker_count, progress)
+
+
+def map_files[Item, Value](
+    function: Callable[[Item, int, Progress], Value],
+    items: Sequence[Item],
+    sizes: Sequence[int],
+    worker_count: int,
+    progress: Progress,
+) -> list[Value]:
+    """Return `function(item, thread_count, progress)` for each file. Several files get one thread each.
+
+    `sizes` are the files' numbers of positions.
+    """
+    if sum(sizes) < MIN_PARALLEL_POSITIONS * len(items):
+        worker_count = 1
+    if len(items) == 1:
+        return [function(items[0], worker_count, progress)]
+    values = []
+    for value in map_in_threads(lambda item: function(item, 1, ignore_progress), items, worker_count):
+        values.append(value)
+        progress("files", len(values), len(items))
+    return values
 
 
 def get_worker_count(jobs: int | None) -> int:

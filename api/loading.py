@@ -11,10 +11,11 @@ from diffmodes.output.checksum import compute_checksum
 from diffmodes.output.output_directory import MANIFEST_NAME, RESULTS, read_manifest
 from diffmodes.result import RESULTS_FORMAT, Result
 from diffmodes.segment.errors import FileError
+from diffmodes.tables.conditions import build_table
 from diffmodes.tables.file_record import FileRecord
 from diffmodes.tables.file_result import FileResult
 from diffmodes.tables.schema import COMPARISON_TABLES, STATE_TABLE_NAMES
-from diffmodes.tables.table import Table, count_rows, take_rows
+from diffmodes.tables.table import Table, concatenate_tables, count_rows, take_rows
 from diffmodes.tables.table_reader import read_table, restore_ids
 from diffmodes.tables.totals import compute_totals
 from diffmodes.tables.track_msd import extract_usable_positions
@@ -33,7 +34,7 @@ REQUIRED_COLUMNS = {
 def load_result(directory: str | Path) -> Result:
     """Reopen the result that `Result.save` or `diffmodes segment` wrote, without a new analysis.
 
-    A result of format 1 keeps every saved value, and gains the columns and tables that it lacks.
+    A result of an earlier format keeps every saved value, and gains the columns and tables that it lacks.
 
     Parameters
     ----------
@@ -52,7 +53,8 @@ def load_result(directory: str | Path) -> Result:
     settings = _read_settings(settings_path)
     table_names = [*REQUIRED_COLUMNS, *COMPARISON_TABLES]
     _verify_checksums(directory, [settings_path.name, *(f"{name}.csv" for name in table_names)])
-    is_format_1 = settings["format"] == 1
+    saved_format = settings["format"]
+    is_format_1 = saved_format == 1
     try:
         if is_format_1:
             settings = _migrate_settings(settings)
@@ -66,7 +68,9 @@ def load_result(directory: str | Path) -> Result:
         else:
             has_states = any(record.n_states for record in records)
             names = [name for name in COMPARISON_TABLES if has_states or name not in STATE_TABLE_NAMES]
-            result.comparisons = {name: read_table(directory, name) for name in names}
+            read = read_table if saved_format == RESULTS_FORMAT else _read_format_2_table
+            result.comparisons = {name: read(directory, name) for name in names}
+            settings["format"] = RESULTS_FORMAT
     except (KeyError, TypeError, IndexError) as error:
         raise FileError(settings_path, f"it does not match the tables beside it ({error})") from None
     return result
@@ -145,6 +149,14 @@ def _restore_format_1_comparisons(result: Result, directory: Path) -> None:
         if count_rows(saved) != count_rows(result.comparisons[name]):
             raise FileError(directory / f"{name}.csv", "its rows do not match positions.csv")
         result.comparisons[name] |= saved
+
+
+def _read_format_2_table(directory: Path, table_name: str) -> Table:
+    """Return a comparison table of format 2, with empty cells in the columns that it lacks. Its states have no mode."""
+    empty_table = build_table(table_name, [])
+    if table_name == "state_msd":
+        return empty_table
+    return concatenate_tables([empty_table, read_table(directory, table_name)])
 
 
 def _read_files(directory: Path, records: list[FileRecord]) -> list[FileResult]:

@@ -24,7 +24,6 @@ from diffmodes.segment.pipeline.options import Options
 from diffmodes.tables.comparisons import build_comparison_tables
 from diffmodes.tables.conditions import build_table
 from diffmodes.tables.file_result import FileResult, SkippedInput
-from diffmodes.tables.state_matching import renumber_states
 from diffmodes.tables.table import Table, concatenate_tables, make_constant_column
 from diffmodes.tables.track_msd import build_track_msd_table
 from diffmodes.version import __version__
@@ -33,7 +32,7 @@ lazy from diffmodes.report.plots import Plots, draw_plot, list_plots
 lazy from diffmodes.report.track_view import plot_track
 lazy from diffmodes.report.writer import build_charts, write_report
 
-RESULTS_FORMAT = 2
+RESULTS_FORMAT = 3
 
 
 class Result:
@@ -192,7 +191,7 @@ def build_result(
 
     Parameters
     ----------
-    files : the analysed files. Their names are made distinct, and their states numbered alike, in place.
+    files : the analysed files. Their names are made distinct, in place.
     options, model : what they were analysed with.
     skipped : the inputs that were not analysed.
 
@@ -201,7 +200,6 @@ def build_result(
     Result
     """
     _deduplicate_file_names(files)
-    renumber_states(files)
     recipe = {key: value for key, value in model.about.items() if key != "losses"}
     settings = {
         "format": RESULTS_FORMAT,

@@ -1,42 +1,30 @@
-"""Many files in one run: refused and duplicate files skipped, and several processes."""
+"""Many files in one run, in which refused and duplicate files are skipped."""
 
-import signal
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-lazy from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import numpy as np
 
-from diffmodes.analysis import analyze_file
+from diffmodes.analysis import analyze_classified, classify_file, map_files
 from diffmodes.readers.directories import InputFile
-from diffmodes.readers.duplicates import MovieSignature, compute_signature
+from diffmodes.readers.duplicates import find_duplicates
 from diffmodes.readers.errors import UnrecognizedFileError
 from diffmodes.readers.options import ReadingOptions
 from diffmodes.readers.ordering import LINKING_ADVICE
 from diffmodes.readers.track_file import read_movies
 from diffmodes.readers.tracks import Tracks
-from diffmodes.segment.errors import FileError, InputError
+from diffmodes.segment.errors import FileError
 from diffmodes.segment.models.model_file import Model
+from diffmodes.segment.pipeline.classification import ClassifiedTracks
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.tracks import DEFAULT_CONDITION
-from diffmodes.segment.progress import Progress, ignore_progress
+from diffmodes.segment.progress import Progress
+from diffmodes.tables.contrasts import check_reference
 from diffmodes.tables.file_result import FileResult, SkippedInput
 
-
-@dataclass(frozen=True)
-class _MovieOutcome:
-    """One analysed movie. It has a signature if the run has other movies."""
-
-    path: Path
-    result: FileResult
-    signature: MovieSignature | None
-
-
-type _FileOutcome = list[_MovieOutcome] | SkippedInput
+BYTES_PER_POSITION = 30  # of a typical track file
 
 
 def analyze_files(
@@ -55,7 +43,7 @@ def analyze_files(
     reading_options : keyword arguments of `ReadingOptions`.
     options : the method and its settings.
     model : the method's trained model.
-    worker_count : processes for several files, or threads for a single one.
+    worker_count : the number of threads.
     progress : called as the work advances.
 
     Returns
@@ -63,78 +51,42 @@ def analyze_files(
     results : one for each movie, so a pooled table has several.
     skipped : files that were refused, and movies that repeat another.
     """
-    is_single = len(inputs) == 1
-    analyze_input = partial(
-        _analyze_input,
-        reading_options=ReadingOptions(**reading_options),
-        options=options,
-        model=model,
-        progress=progress if is_single else ignore_progress,
-        thread_count=worker_count if is_single else 1,
-        is_only_input=is_single,
-    )
-    movies: list[_MovieOutcome] = []
-    skipped: list[SkippedInput] = []
-    for count, outcome in enumerate(_map_inputs(analyze_input, inputs, worker_count), start=1):
-        if isinstance(outcome, SkippedInput):
-            skipped.append(outcome)
-        else:
-            movies += outcome
-        if not is_single:
-            progress("files", count, len(inputs))
+    validated_reading_options = ReadingOptions(**reading_options)
+
+    def classify_input(path: Path, thread_count: int, report: Progress) -> list[ClassifiedTracks] | SkippedInput:
+        try:
+            movies = read_movies(path, validated_reading_options)
+            if not any(map(_has_usable_step, movies)):
+                return SkippedInput(path, _describe_unusable(movies))
+            for movie in movies:
+                if movie.source.condition == DEFAULT_CONDITION:
+                    movie.source.condition = inputs[path].condition
+            return map_files(
+                lambda movie, count, report: classify_file(movie, options, model, report, count),
+                movies,
+                [len(movie.frame) for movie in movies],
+                thread_count,
+                report,
+            )
+        except UnrecognizedFileError as error:
+            return SkippedInput(path, error.cause, is_failure=not inputs[path].is_optional)
+        except FileError as error:
+            return SkippedInput(path, error.cause)
+        except MemoryError:
+            return SkippedInput(path, "there is not enough memory for this file")
+
+    sizes = [os.path.getsize(path) // BYTES_PER_POSITION if os.path.isfile(path) else 0 for path in inputs]
+    outcomes = map_files(classify_input, list(inputs), sizes, worker_count, progress)
+    skipped = [outcome for outcome in outcomes if isinstance(outcome, SkippedInput)]
+    movies = [movie for outcome in outcomes if isinstance(outcome, list) for movie in outcome]
     if not movies:
         return [], [replace(entry, is_failure=True) for entry in skipped]
-    results, duplicates = _remove_duplicates(movies)
-    return results, skipped + duplicates
-
-
-def _map_inputs(
-    analyze_input: partial[_FileOutcome], inputs: dict[Path, InputFile], worker_count: int
-) -> Iterator[_FileOutcome]:
-    """Yield the outcomes in the order of the inputs."""
-    process_count = min(worker_count, len(inputs))
-    if process_count <= 1:
-        yield from map(analyze_input, inputs, inputs.values(), strict=True)
-        return
-    # On Ctrl-C the workers exit without a traceback, and this process reports it.
-    executor = ProcessPoolExecutor(process_count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL))
-    try:
-        yield from executor.map(analyze_input, inputs, inputs.values())
-    except BrokenExecutor:
-        raise InputError("a worker process was killed, perhaps for lack of memory; try fewer --jobs") from None
-    finally:
-        executor.shutdown(cancel_futures=True)
-
-
-def _analyze_input(
-    path: Path,
-    input_file: InputFile,
-    *,
-    reading_options: ReadingOptions,
-    options: Options,
-    model: Model,
-    progress: Progress,
-    thread_count: int,
-    is_only_input: bool,
-) -> _FileOutcome:
-    """Analyse each movie in one file."""
-    try:
-        movies = read_movies(path, reading_options)
-        if not any(map(_has_usable_step, movies)):
-            return SkippedInput(path, _describe_unusable(movies))
-        outcomes = []
-        for movie in movies:
-            if movie.source.condition == DEFAULT_CONDITION:
-                movie.source.condition = input_file.condition
-            signature = None if is_only_input and len(movies) == 1 else compute_signature(movie)
-            outcomes.append(_MovieOutcome(path, analyze_file(movie, options, model, progress, thread_count), signature))
-        return outcomes
-    except UnrecognizedFileError as error:
-        return SkippedInput(path, error.cause, is_failure=not input_file.is_optional)
-    except FileError as error:
-        return SkippedInput(path, error.cause)
-    except MemoryError:
-        return SkippedInput(path, "there is not enough memory for this file")
+    originals = find_duplicates([movie.tracks for movie in movies]) if len(movies) > 1 else {}
+    skipped += [_describe_duplicate(movies[index].tracks, original) for index, original in originals.items()]
+    movies = [movie for index, movie in enumerate(movies) if index not in originals]
+    # A table can name its own conditions, so they are known only now.
+    check_reference(options.reference, [movie.tracks.source.condition for movie in movies])
+    return analyze_classified(movies, options, worker_count, progress), skipped
 
 
 def _has_usable_step(tracks: Tracks) -> bool:
@@ -156,26 +108,8 @@ def _describe_unusable(movies: list[Tracks]) -> str:
     )
 
 
-def _remove_duplicates(movies: list[_MovieOutcome]) -> tuple[list[FileResult], list[SkippedInput]]:
-    """Keep one copy of each movie within a condition: the first of those with the most known units."""
-
-    def count_unknown_units(index: int) -> int:
-        record = movies[index].result.record
-        return len({record.length_unit, record.time_unit} & {"pixel", "frame"})
-
-    originals: dict[tuple[str, int], list[tuple[MovieSignature, str]]] = defaultdict(list)
-    duplicates: dict[int, SkippedInput] = {}
-    for index in sorted(range(len(movies)), key=count_unknown_units):
-        movie = movies[index]
-        if movie.signature is None:
-            continue
-        record = movie.result.record
-        candidates = originals[record.condition, movie.signature.position_count]
-        original = next((name for signature, name in candidates if signature.matches(movie.signature)), None)
-        if original is None:
-            candidates.append((movie.signature, record.file))
-        else:
-            cause = f"{record.file} has the same positions as {original}; one movie is counted once"
-            duplicates[index] = SkippedInput(movie.path, cause, is_failure=False)
-    results = [movie.result for index, movie in enumerate(movies) if index not in duplicates]
-    return results, list(duplicates.values())
+def _describe_duplicate(movie: Tracks, original: Tracks) -> SkippedInput:
+    """Return the entry of a movie that repeats another of its condition."""
+    source = movie.source
+    cause = f"{source.file} has the same positions as {original.source.file}; one movie is counted once"
+    return SkippedInput(Path(source.path or source.file), cause, is_failure=False)

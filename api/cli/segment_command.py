@@ -17,7 +17,6 @@ lazy from diffmodes.cli.batch import analyze_files
 lazy from diffmodes.output.output_directory import check_writable
 lazy from diffmodes.readers.directories import find_inputs
 lazy from diffmodes.result import build_result
-lazy from diffmodes.tables.contrasts import check_reference
 
 MAIN_OUTPUTS = ("positions.csv", "segments.csv", "tracks.csv", "settings.json")
 
@@ -43,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("finding diffusive states").add_argument
     add("--states", metavar="auto|N|off", help="the number of states; default: auto for deep, off otherwise")
     add("--focal-depth", type=float, metavar="UM", help="correct the states' shares for molecules that leave this slab")
+    add("--max-jump", type=float, metavar="UM", help="the tracker's search radius; by default it is detected")
 
     add = parser.add_argument_group("fitting parameters").add_argument
     add("--exposure", type=float, metavar="S", help="exposure time; by default it is estimated")
@@ -76,8 +76,6 @@ def run_command(args: argparse.Namespace) -> bool:
     if not file_results:
         return False
 
-    # A table can name its own conditions, so they are known only now.
-    check_reference(options.reference, [file.record.condition for file in file_results])
     result = build_result(file_results, options, model, skipped)
     progress("writing", 0, 1)
     result.save(

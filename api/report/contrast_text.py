@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from diffmodes.features.fitting.intervals import Interval
 from diffmodes.report.estimates import Estimate, build_estimate
 from diffmodes.report.number_format import format_count, format_interval, format_p_value, join_words
 from diffmodes.tables.conditions import Condition
 from diffmodes.tables.contrasts import SHARE_QUANTITIES, FileValues, Quantity
 from diffmodes.tables.distributions import SIGNIFICANCE_LEVEL
-from diffmodes.tables.intervals import Interval
 from diffmodes.tables.schema import format_unit
 from diffmodes.tables.table import Row, Table, list_rows
 
@@ -54,7 +54,7 @@ def build_contrasts(table: Table, file_values: Mapping[Condition, FileValues]) -
         reference = replace(condition, name=row["reference"])
         quantity = Quantity(row["quantity"], row["mode"], row["state"])
         interval = Interval.from_columns(row, "estimate")
-        unit = format_unit(quantity.name, condition.length_unit, condition.time_unit)
+        unit = format_unit(quantity.name.removeprefix("drift_"), condition.length_unit, condition.time_unit)
         estimate = build_estimate(interval, "", note=row["note"])
         if quantity.name in SHARE_QUANTITIES:
             unit = "%"
@@ -127,6 +127,8 @@ def _describe_condition(contrasts: Sequence[Contrast], name: str, reference: str
 
 def _name_quantity(quantity: Quantity) -> str:
     """Return the quantity in words."""
+    if quantity.name == "drift_speed":
+        return "speed of the subtracted drift"
     if not quantity.mode:
         name = "corrected share" if quantity.name == "share_corrected" else quantity.name
         return f"{name} of state {quantity.state}"

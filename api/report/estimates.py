@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from diffmodes.features.fitting.intervals import Interval
 from diffmodes.report.number_format import format_interval, format_share
-from diffmodes.tables.intervals import Interval
 
 
 @dataclass(frozen=True)

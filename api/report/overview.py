@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from diffmodes.features.fitting.intervals import Interval
 from diffmodes.report.contrast_text import Contrast, build_contrasts, describe_contrasts
 from diffmodes.report.estimates import Estimate, build_estimate, build_share_estimate
 from diffmodes.report.limits import describe_limits
@@ -14,7 +15,7 @@ from diffmodes.sim.modes import Mode
 from diffmodes.tables.conditions import Condition, group_by_condition
 from diffmodes.tables.contrasts import FileValues, Quantity, collect_file_values
 from diffmodes.tables.file_result import FileResult
-from diffmodes.tables.intervals import MIN_EVENTS, Interval, bound_dwell_time
+from diffmodes.tables.intervals import MIN_EVENTS, bound_dwell_time
 from diffmodes.tables.schema import format_unit
 from diffmodes.tables.table import Row, Table, list_rows, select_rows
 
@@ -115,7 +116,7 @@ def build_overview(files: Sequence[FileResult], settings: dict[str, Any], compar
     Overview
     """
     groups = group_by_condition(files)
-    file_values = collect_file_values(comparisons)
+    file_values = collect_file_values(comparisons, files)
     rows = _group_condition_rows(comparisons)
     name_counts = Counter(condition.name for condition in groups)
     conditions = []
@@ -182,7 +183,10 @@ def _build_mode(
     confidence = share_row["mean_confidence"]
     return ModeOverview(
         mode=name,
-        share=build_share_estimate(Interval.from_columns(share_row, "share_of_all"), values[Quantity("share", name)]),
+        share=build_share_estimate(
+            Interval.from_columns(share_row, "share_of_all"),
+            values.get(Quantity("share_of_all", name)) or values[Quantity("share", name)],
+        ),
         dwell=_build_dwell(dwell_row, values.get(Quantity("mean_dwell", name), [])) if dwell_row else Estimate(),
         medians=medians,
         run_count=dwell_row["n_segments"] if dwell_row else 0,

@@ -11,7 +11,6 @@ from diffmodes.segment.pipeline.tracks import MovieTracks
 from diffmodes.sim.modes import LABEL_NAMES, MOTION_MODES, Mode
 from diffmodes.tables.schema import AXES, convert_time_unit, get_columns
 from diffmodes.tables.table import NO_INDEX, Table, make_constant_column
-lazy from diffmodes.segment.states.segment_means import compute_segment_means
 
 MODE_TEXT = np.array(LABEL_NAMES, dtype=object)
 
@@ -48,8 +47,8 @@ def build_positions_table(segmentation: Segmentation, allowed_modes: Sequence[in
         columns["spot_id"] = tracks.spot_id
     for mode in allowed_modes:
         columns[f"p_{LABEL_NAMES[mode]}"] = scatter_rows(labels.probabilities[:, mode], np.nan)
-    if segmentation.state is not None:
-        columns["state"] = scatter_rows(segmentation.state, NO_INDEX)
+    if segmentation.states:
+        columns["state"] = scatter_rows(segmentation.states.state, NO_INDEX)
     if segmentation.is_impossible_step is not None:
         columns["impossible_step"] = segmentation.is_impossible_step
         # An outlier lies inside the segment that skips it. It gets that number, so that the tables can be joined.
@@ -63,19 +62,8 @@ def build_positions_table(segmentation: Segmentation, allowed_modes: Sequence[in
     return _complete_table("positions", columns, tracks, tracks.runs.run_index)
 
 
-def build_segments_table(segmentation: Segmentation, measurements: Table, worker_count: int = 1) -> Table:
-    """Return one row per segment.
-
-    Parameters
-    ----------
-    segmentation : the file's labels and segments.
-    measurements : further columns with one row per segment, in the file's units.
-    worker_count : the number of threads.
-
-    Returns
-    -------
-    Table, in the file's units.
-    """
+def build_segments_table(segmentation: Segmentation, measurements: Table) -> Table:
+    """Return one row per segment, with the further columns `measurements`, in the file's units."""
     tracks = segmentation.tracks
     segments = segmentation.segments
     first_rows = segmentation.rows[segments.starts]
@@ -94,11 +82,10 @@ def build_segments_table(segmentation: Segmentation, measurements: Table, worker
         "at_track_end": starts_stretch | ends_stretch,
         "confidence": segments.mean(segmentation.labels.confidence),
     }
-    if segmentation.state is not None:
-        columns["state"] = segmentation.state[segments.starts]
-    if segmentation.state_fit:
-        means = compute_segment_means(segmentation.state_fit, segments, worker_count)
-        columns |= convert_time_unit("segments", {"K_mean": means.K, "alpha_mean": means.alpha}, segmentation.tick_time)
+    if states := segmentation.states:
+        columns["state"] = states.state[segments.starts]
+        means = {"K_mean": states.K_means, "alpha_mean": states.alpha_means}
+        columns |= convert_time_unit("segments", means, segmentation.tick_time)
     return _complete_table("segments", columns | measurements, tracks, segmentation.segment_tracks)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from diffmodes.tables.conditions import build_table, group_by_condition
-from diffmodes.tables.contrasts import build_contrasts_table
+from diffmodes.tables.contrasts import build_contrasts_table, collect_file_values
 from diffmodes.tables.file_result import FileResult
 from diffmodes.tables.mode_statistics import summarize_modes
 from diffmodes.tables.state_statistics import summarize_states
@@ -30,32 +30,21 @@ def build_comparison_tables(files: Sequence[FileResult], reference: str | None =
         for table_name, own_rows in summary.items():
             rows[table_name] += [shared_columns | row for row in own_rows]
 
-    numbers_by_units = _list_state_numbers(files)
     for condition, members in group_by_condition(files).items():
-        state_numbers = numbers_by_units[condition.length_unit, condition.time_unit]
-        summaries = [_summarize_files([file], state_numbers) for file in members]
+        summaries = [_summarize_files([file]) for file in members]
         for file, summary in zip(members, summaries):
             add_rows(summary, condition.to_columns("file", "tracks", file.record.file))
         if len(members) == 1:
             add_rows(summaries[0], condition.to_columns("condition", "tracks"))
         else:
-            add_rows(_summarize_files(members, state_numbers), condition.to_columns("condition", "files"))
+            add_rows(_summarize_files(members), condition.to_columns("condition", "files"))
     tables = {table_name: build_table(table_name, table_rows) for table_name, table_rows in rows.items()}
-    return tables | {"contrasts": build_contrasts_table(tables, reference)}
+    return tables | {"contrasts": build_contrasts_table(collect_file_values(tables, files), reference)}
 
 
-def _summarize_files(files: Sequence[FileResult], state_numbers: list[int]) -> dict[str, list[Row]]:
+def _summarize_files(files: Sequence[FileResult]) -> dict[str, list[Row]]:
     """Return the rows for one file, whose replicates are its tracks, or for several, which are the replicates."""
     file_totals = [file.totals for file in files if file.totals]
     totals = file_totals[0] if len(files) == 1 else merge_totals(file_totals)
     fitted_states = [file.states for file in files if file.states]
-    return summarize_modes(totals) | (summarize_states(fitted_states, state_numbers) if fitted_states else {})
-
-
-def _list_state_numbers(files: Sequence[FileResult]) -> dict[tuple[str, str], list[int]]:
-    """Return the common state numbers that occur, for each pair of length and time unit."""
-    numbers: dict[tuple[str, str], set[int]] = {}
-    for file in files:
-        own_numbers = file.states.states["state"].tolist() if file.states else []
-        numbers.setdefault((file.record.length_unit, file.record.time_unit), set()).update(own_numbers)
-    return {units: sorted(each) for units, each in numbers.items()}
+    return summarize_modes(totals) | (summarize_states(fitted_states) if fitted_states else {})

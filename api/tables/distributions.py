@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from diffmodes.features.fitting.intervals import Z_95
+
 SIGNIFICANCE_LEVEL = 0.05  # two-sided: every interval is a 95 % interval
-NORMAL_CRITICAL_VALUE = 1.959964
 QUADRATURE_NODES = (np.arange(1000) + 0.5) / 1000  # the midpoint rule on [0, 1]
 TOLERANCE = 1e-7
 
@@ -45,7 +46,7 @@ def compute_t_critical_value(degrees_of_freedom: float) -> float:
     float: 12.71 for one degree of freedom, 4.30 for two, and 1.96 in the limit.
     """
     peak_density = _compute_t_normalisation(degrees_of_freedom) / math.sqrt(degrees_of_freedom)
-    value = NORMAL_CRITICAL_VALUE  # below the root, from where Newton's method rises monotonically
+    value = Z_95  # below the root, from where Newton's method rises monotonically
     step = math.inf
     while abs(step) > TOLERANCE:
         density = peak_density * (1 + value**2 / degrees_of_freedom) ** (-(degrees_of_freedom + 1) / 2)

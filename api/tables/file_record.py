@@ -19,7 +19,7 @@ class FileRecord:
     dt : the frame interval, in the time unit.
     image_pixel : the length unit per pixel of the movie, if it is known.
     n_tracks, n_branches, n_positions, n_dims : the size of the input.
-    frame_stride : frames per analysed step; above 1 if the file holds only every n-th frame.
+    frame_stride : frames per analysed step; above 1 if most steps span several frames.
     msd_offset : what noise adds to the MSD per axis, in the length unit squared.
     exposure_in_frames : the exposure that the fits used, in analysed steps.
     noise : the localisation error per axis, in the length unit; None if it cannot be distinguished from blur.
@@ -29,7 +29,10 @@ class FileRecord:
     shared_velocity : the velocity that all tracks share, per axis, if there is a clear one.
     is_drift_rigid : whether that motion moves all tracks alike.
     drift_extent : the diagonal of the bounding box of the subtracted path, in the length unit.
-    positions_between_strides : the number of positions in frames that `frame_stride` skips.
+    drift_speed : the mean speed of what was subtracted, rotation included.
+    max_jump : the tracker's search radius that the states allow for, in the length unit.
+    interpolated_positions : the number of positions that the tracker filled in, and that no fit uses.
+    positions_between_strides : the number of positions that version 0.2.0 skipped as off the stride.
     window, resample, delta_h : the settings of the papers' methods; ΔH is given for each resampling rate.
     exposure_source : "given", "estimated" or "undetermined".
     exposure_range : the lowest and highest exposure that the intervals allow for, in analysed steps.
@@ -54,7 +57,7 @@ class FileRecord:
     n_branches: int
     n_positions: int
     n_dims: int
-    frame_stride: int
+    frame_stride: float
     msd_offset: float
     exposure_in_frames: float
     noise: float | None
@@ -64,6 +67,9 @@ class FileRecord:
     shared_velocity: list[float] | None = None
     is_drift_rigid: bool | None = None
     drift_extent: float | None = None
+    drift_speed: float | None = None
+    max_jump: float | None = None
+    interpolated_positions: int | None = None
     positions_between_strides: int | None = None
     window: int | None = None
     delta_h: list[float] | None = None

@@ -5,51 +5,16 @@ is far too narrow there.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from diffmodes.features.fitting.intervals import Interval
 from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.tables.distributions import compute_poisson_limits, compute_t_critical_value
 
 MIN_EVENTS = 10  # a rate or a dwell time that rests on fewer events gets limits but no estimate
 MIN_REPLICATES_FOR_RANKS = 10  # with fewer, the range of the values is too narrow to hold the median's interval
 MAX_LOG_MARGIN = 100.0  # keeps exp() finite
-
-
-@dataclass(frozen=True)
-class Interval:
-    """An estimate and the limits of its 95 % interval. NaN means that the data do not determine it.
-
-    Attributes
-    ----------
-    value, low, high : floats, or arrays of one shape.
-    """
-
-    value: Any = math.nan
-    low: Any = math.nan
-    high: Any = math.nan
-
-    @classmethod
-    def from_columns(cls, row: dict[str, Any], name: str) -> Interval:
-        """Return the interval in the columns `name`, `name_low` and `name_high` of a row or table."""
-        return cls(row[name], row[f"{name}_low"], row[f"{name}_high"])
-
-    def to_columns(self, name: str) -> dict[str, Any]:
-        """Return the columns `name`, `name_low` and `name_high`."""
-        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
-
-    def invert(self) -> Interval:
-        """Return the interval of the reciprocal of a float: a mean time from a rate. 1 / 0 becomes NaN."""
-        return Interval(*(1 / rate if rate else math.nan for rate in (self.value, self.high, self.low)))
-
-    def __getitem__(self, index: Any) -> Interval:
-        return Interval(self.value[index], self.low[index], self.high[index])
-
-    def __iter__(self) -> Iterator[Interval]:
-        return map(Interval, self.value, self.low, self.high, strict=True)
 
 
 def compute_jackknife_variance(value: np.ndarray, leave_one_out: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -184,11 +149,6 @@ def estimate_mean(values: np.ndarray, *, is_logarithmic: bool = True) -> Interva
     return Interval(mean, max(mean - margin, 0), mean + margin)
 
 
-def compute_percentiles(values: np.ndarray, percentages: Any) -> np.ndarray:
-    """Return `numpy.percentile(values, percentages)`, without its cost per call and its import of numpy.ma."""
-    return np.interp(percentages, np.linspace(0, 100, len(values)), np.sort(values))
-
-
 def estimate_median(values: np.ndarray, replicate: np.ndarray, *, are_files: bool) -> Interval:
     """Return the median of all values.
 
@@ -206,17 +166,17 @@ def estimate_median(values: np.ndarray, replicate: np.ndarray, *, are_files: boo
     -------
     Interval of floats, in the unit of `values`.
     """
-    median = float(compute_percentiles(values, 50))
+    median = float(np.percentile(values, 50))
     value_counts = np.bincount(replicate)
     present_counts = value_counts[value_counts > 0]
     if len(present_counts) == 1:
         return Interval(median)
     if are_files or len(present_counts) < MIN_REPLICATES_FOR_RANKS:
         groups = np.split(values[np.argsort(replicate, kind="stable")], np.cumsum(present_counts)[:-1])
-        limits = estimate_mean(np.array([compute_percentiles(group, 50) for group in groups]))
+        limits = estimate_mean(np.array([np.percentile(group, 50) for group in groups]))
         return Interval(median, min(limits.low, median), max(limits.high, median))
     # Values that equal the median count half, so that ties do not shift the share away from 1/2.
     below_counts = np.bincount(replicate, (1 + np.sign(median - values)) / 2)
     share = estimate_ratio(below_counts[:, None], value_counts[:, None], is_share=True)[0]
-    low, high = compute_percentiles(values, [100 * min(share.low, 0.5), 100 * max(share.high, 0.5)])
+    low, high = np.percentile(values, [100 * min(share.low, 0.5), 100 * max(share.high, 0.5)])
     return Interval(median, low, high)

@@ -4,17 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diffmodes.features.fitting.intervals import Interval
 from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.sim.modes import MOTION_MODES, Mode
-from diffmodes.tables.intervals import (
-    MIN_EVENTS,
-    Interval,
-    bound_dwell_time,
-    compute_percentiles,
-    estimate_median,
-    estimate_rate,
-    estimate_ratio,
-)
+from diffmodes.tables.intervals import MIN_EVENTS, bound_dwell_time, estimate_median, estimate_rate, estimate_ratio
 from diffmodes.tables.schema import PERCENTILES
 from diffmodes.tables.survival import estimate_survival
 from diffmodes.tables.table import Row, Table, take_rows
@@ -134,7 +127,7 @@ def _compute_parameter_medians(totals: Totals) -> Iterator[Row]:
             if not len(values):
                 continue
             median = estimate_median(values, segments["replicate"][has_value], are_files=totals.are_files)
-            percentiles = compute_percentiles(values, PERCENTILES)
+            percentiles = np.percentile(values, PERCENTILES)
             yield {
                 "mode": mode.label,
                 "parameter": parameter,

@@ -134,7 +134,8 @@ POSITIONS = (
     ),
     Column(
         "p_{}",
-        "`deep`: the probability. `dosset`: the mean output. `wagner`: the share of the weighted votes. `mode` is not "
+        "`deep`: the posterior probability under the states, or with `--states off` the network's. "
+        "`dosset`: the mean output. `wagner`: the share of the weighted votes. `mode` is not "
         "always the highest: `deep` removes flicker, and `dosset` applies thresholds.",
         variants=MODES,
     ),
@@ -216,7 +217,7 @@ SHARES = (
     Column("n_classified", "The number of positions that are not undetermined.", dtype=int),
     Column("n_all", "The number of all positions.", dtype=int),
     _declare_estimate("share", "Of the classified positions. It is biased where many are undetermined."),
-    _declare_estimate("share_of_all", "Of all positions: the share that the summary and the report give."),
+    _declare_estimate("share_of_all", "Of all positions. The summary gives it if there are no states."),
     Column("mean_confidence", "The mean `confidence` over the mode's positions."),
 )
 
@@ -269,27 +270,53 @@ MSD = (
 
 STATES = (
     STATE,
+    Column("mode", "The state's mode. A mode can have several states.", dtype=str),
     Column("n_positions", "The number of positions that were assigned to the state.", dtype=int),
-    _declare_estimate("D", "The diffusion coefficient at a lag of one frame; 0 if it does not move.", DIFFUSIVITY),
-    _declare_estimate("K", "The coefficient in MSD = 2 · dimensions · K · t^α.", Dimensions(2, -1, "alpha")),
-    _declare_estimate("alpha", "The exponent in that law."),
-    _declare_estimate("spread", "The standard deviation of ln D between visits to the state."),
-    _declare_estimate("share", "Of the steps in tracks of two or more positions."),
+    _declare_estimate("D", "The diffusion coefficient; for anomalous, over one frame. 0 for immobile.", DIFFUSIVITY),
+    _declare_estimate(
+        "K", "For normal, anomalous and immobile: K in MSD = 2 · dimensions · K · t^α.", Dimensions(2, -1, "alpha")
+    ),
+    _declare_estimate("alpha", "The exponent in that law. It is 1 for normal and 0 for immobile, by definition."),
+    _declare_estimate("speed", "For directed: the mean speed along the path.", SPEED),
+    _declare_estimate(
+        "run_length", "For directed: the mean distance until a run ends or reverses, if runs do.", LENGTH
+    ),
+    _declare_estimate(
+        "persistence_time", "For directed: the time in which the velocity decorrelates, if it does.", TIME
+    ),
+    _declare_estimate("radius", "For confined: the radius of the disc or ball with the same plateau.", LENGTH),
+    _declare_estimate("D_long", "For confined: the diffusion coefficient over many traps, if they leak.", DIFFUSIVITY),
+    _declare_estimate("spread", "The standard deviation of ln D between visits; 0 unless the data show one."),
+    _declare_estimate("share", "Of the steps in tracks of two or more positions: the share that the summary gives."),
     _declare_estimate("share_corrected", "The share after correction for loss from the focal plane (`--focal-depth`)."),
-    _declare_estimate("lifetime", "The mean time until the state is left.", TIME),
+    _declare_estimate("lifetime", "The mean time until the state is left, if the data show exchange.", TIME),
     Column("n_exits", "The expected number of times that the state was left."),
+    Column("misfit", "What the state fails to describe: `MSD`, `jump lengths` or both. Empty if it fits.", dtype=str),
+)
+
+STATE_MSD = (
+    STATE,
+    LAG_TIME,
+    Column("n_pairs", "The expected number of pairs of positions within one visit to the state."),
+    Column("msd", "Their observed mean squared displacement over all axes.", AREA),
+    Column("fitted_msd", "What the state predicts for them, with noise and blur.", AREA),
 )
 
 STATE_TRANSITIONS = (
     Column("from_state", "The state that ended.", dtype=int),
     Column("to_state", "The state that followed.", dtype=int),
     Column("count", "The expected number of such transitions."),
-    _declare_estimate("rate", "The count over the time spent in `from_state`.", RATE),
+    _declare_estimate("rate", "The rate of the continuous-time chain, if the data show such transitions.", RATE),
 )
 
 D_DISTRIBUTION = (
     Column("D_{}", "The edges of a bin, evenly spaced in log D.", DIFFUSIVITY, variants=("start", "end")),
-    Column("share", "The share of the steps whose D is in the bin."),
+    Column(
+        "observed_share",
+        "The share of the steps whose segment has its apparent D in the bin: its mean squared jump in x and y over "
+        "4 frame intervals, with noise and transport left in.",
+    ),
+    Column("share", "The share that the fitted states predict."),
 )
 
 JUMP_LENGTHS = (
@@ -302,12 +329,12 @@ JUMP_LENGTHS = (
 
 CONTRASTS = (
     Column("reference", "The condition that `condition` is compared with.", dtype=str),
-    Column("quantity", "What is compared: `share` (of all positions, for a mode), a parameter or a time.", dtype=str),
+    Column("quantity", "What is compared: a share, a parameter, a time or `drift_speed`.", dtype=str),
     Column("mode", "The mode that the quantity belongs to. Empty for a state.", dtype=str),
     Column("state", "The state that the quantity belongs to. Empty for a mode.", dtype=int),
-    Column("measure", "`difference` for shares and alpha, and `ratio` for the rest.", dtype=str),
+    Column("measure", "`difference` for shares, alpha and `drift_speed`, and `ratio` for the rest.", dtype=str),
     _declare_estimate("estimate", "The difference of the files' means, or the ratio of their geometric means."),
-    Column("p_value", "Adjusted by Holm's method for all the p-values in the table."),
+    Column("p_value", "Adjusted by Holm's method for all the distinct tests in the table."),
     Column("p_value_unadjusted", "The p-value of this comparison alone, which corresponds to the interval."),
     Column("n_files", "The number of the condition's files that have a value.", dtype=int),
     Column("n_reference_files", "The same for the reference.", dtype=int),
@@ -325,11 +352,18 @@ COMPARISON_TABLES = {
     "msd": MSD,
     "states": STATES,
     "state_transitions": STATE_TRANSITIONS,
+    "state_msd": STATE_MSD,
     "D_distribution": D_DISTRIBUTION,
     "jump_lengths": JUMP_LENGTHS,
     "contrasts": CONTRASTS,
 }
-STATE_TABLE_NAMES = ("states", "state_transitions", "D_distribution", "jump_lengths")  # absent without states
+STATE_TABLE_NAMES = (
+    "states",
+    "state_transitions",
+    "state_msd",
+    "D_distribution",
+    "jump_lengths",
+)  # absent without states
 
 
 @cache

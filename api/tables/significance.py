@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from diffmodes.features.fitting.intervals import Interval
 from diffmodes.tables.distributions import compute_t_critical_value, compute_t_p_value
-from diffmodes.tables.intervals import Interval
 
 MIN_STANDARD_ERROR = 1e-12  # below it, the samples are copies that differ only by rounding
 

@@ -1,118 +1,136 @@
-"""The rows of the tables that summarise the diffusive states of one file or one condition."""
+"""The rows of the tables that summarise the states of one file or one condition."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 import numpy as np
 
-from diffmodes.tables.file_states import D_BINS_PER_DECADE, FileStates, JumpHistogram
-from diffmodes.tables.intervals import (
-    MIN_EVENTS,
-    Interval,
-    bound_dwell_time,
-    estimate_mean,
-    estimate_rate,
-    estimate_ratio,
-)
-from diffmodes.tables.schema import STATES
-from diffmodes.tables.table import Row, list_rows
+from diffmodes.features.fitting.intervals import Z_95, Interval
+from diffmodes.segment.states.distributions import D_BINS_PER_DECADE
+from diffmodes.segment.states.parameters import OPTIONAL_PARAMETERS, PARAMETERS
+from diffmodes.tables.distributions import compute_poisson_limits
+from diffmodes.tables.file_states import FileStates, JumpHistogram
+from diffmodes.tables.intervals import bound_dwell_time, estimate_mean, estimate_ratio
+from diffmodes.tables.table import Row
 
-SHARE_NAMES = ("share", "share_corrected")
-IS_LOGARITHMIC = {"D": True, "K": True, "alpha": False, "spread": False}  # how each is averaged over files
+LINEAR_PARAMETERS = ("alpha", "spread")  # the others are averaged over files on a logarithmic scale
+MAX_INTERVAL_RATIO = 4.0  # a file's value with a wider interval reflects the other files more than its own data
+MAX_INTERVAL_WIDTH = 0.7  # the same for LINEAR_PARAMETERS
+MAX_POISSON_COUNT = 100  # the largest for which exact limits are computed
+MIN_EFFECTIVE_EVENTS = 8  # (rate / error)², less 1 for each file: a rate is reported from three standard errors
 
 
-def summarize_states(files: Sequence[FileStates], state_numbers: Sequence[int]) -> dict[str, list[Row]]:
+def summarize_states(files: Sequence[FileStates]) -> dict[str, list[Row]]:
     """Return the rows of each table of states, by the table's name, without the columns that all tables share.
 
     One file keeps the intervals of its own fit. Several files are replicates, each with the same weight.
-
-    Parameters
-    ----------
-    files : the states of one file, or of the files of a condition, with common numbers.
-    state_numbers : all common numbers. A state that a file lacks has a share of 0 there.
-
-    Returns
-    -------
-    dict of lists of rows.
     """
-    rows_by_state = {number: [_get_state_row(file, number) for file in files] for number in state_numbers}
-    found_numbers = [number for number, rows in rows_by_state.items() if any(row["time"] for row in rows)]
-    transitions = [
-        _pool_transitions(files, from_state, to_state, rows_by_state[from_state])
-        for from_state, to_state in permutations(found_numbers, 2)
-    ]
+    states = range(len(files[0].estimates.modes))
     return {
-        "states": [_pool_state(rows, has_other_states=len(found_numbers) > 1) for rows in rows_by_state.values()],
-        "state_transitions": transitions,
+        "states": [_pool_state(files, state) for state in states],
+        "state_transitions": [_pool_transitions(files, *pair) for pair in permutations(states, 2)],
+        "state_msd": [row for state in states for row in _pool_msd(files, state)],
         "D_distribution": list(_pool_D_distributions(files)),
         "jump_lengths": list(_pool_jump_lengths(files)),
     }
 
 
-def _get_state_row(file: FileStates, number: int) -> Row:
-    """Return the file's row of the state `number`, or a row without estimates if the file lacks that state."""
-    rows = list_rows(file.states)
-    for row in rows:
-        if row["state"] == number:
-            return row
-    empty_row = {name: math.nan for column in STATES for name in column.list_names()}
-    zero_shares = {name: 0 * rows[0][name] for name in SHARE_NAMES}  # NaN where there is no corrected share
-    return empty_row | zero_shares | {"state": number, "n_positions": 0, "n_exits": 0, "time": 0, "longest_duration": 0}
+def is_determined(name: str, interval: Interval) -> bool:
+    """Return whether a file's own data determine the parameter `name`. They do not if the state is absent there."""
+    if name in LINEAR_PARAMETERS:
+        return interval.high - interval.low <= MAX_INTERVAL_WIDTH
+    return interval.high <= MAX_INTERVAL_RATIO * interval.low
 
 
-def _pool_state(rows: list[Row], has_other_states: bool) -> Row:
-    """Return one state's row, from its row in each file."""
+def _pool_state(files: Sequence[FileStates], state: int) -> Row:
+    """Return one state's row."""
+    exit_count = sum(file.estimates.exit_counts[state].sum() for file in files)
+    misfits = [file.check.misfits[state] for file in files]
+    row = {
+        "state": state,
+        "mode": files[0].estimates.modes[state].label,
+        "n_positions": sum(file.position_counts[state] for file in files),
+        "n_exits": exit_count,
+        "misfit": max(misfits, key=len) if 2 * sum(map(bool, misfits)) >= len(files) else "",
+    }
+    for name in files[0].estimates.parameters:
+        row |= _pool_parameter(name, [file.estimates.parameters[name][state] for file in files]).to_columns(name)
+    lifetime = _pool_rate(files, state, state).invert()
+    if len(files[0].estimates.modes) == 1:
+        lifetime = Interval()
+    elif math.isnan(lifetime.value):
+        total_time = sum(file.estimates.times[state] for file in files)
+        longest_duration = max(file.longest_durations[state] for file in files)
+        lifetime = bound_dwell_time(total_time, min(exit_count, MAX_POISSON_COUNT), longest_duration)
+    return row | lifetime.to_columns("lifetime")
 
-    def get_values(name: str) -> np.ndarray:
-        return np.array([row[name] for row in rows], dtype=float)
 
-    pooled = rows[0] | {name: get_values(name).sum() for name in ("n_positions", "n_exits")}
-    times = get_values("time")
-    if len(rows) > 1:
-        for name, is_logarithmic in IS_LOGARITHMIC.items():
-            pooled |= estimate_mean(get_values(name), is_logarithmic=is_logarithmic).to_columns(name)
-        for name in SHARE_NAMES:
-            share = estimate_ratio(get_values(name)[:, None], np.ones((len(rows), 1)), is_share=True)[0]
-            pooled |= share.to_columns(name)
-        exit_counts = np.nan_to_num(times / get_values("lifetime"))
-        pooled |= estimate_rate(exit_counts, times).invert().to_columns("lifetime")
-    if not has_other_states:
-        pooled |= Interval().to_columns("lifetime")
-    elif round(pooled["n_exits"]) < MIN_EVENTS or math.isnan(pooled["lifetime"]):
-        bound = bound_dwell_time(times.sum(), pooled["n_exits"], get_values("longest_duration").max())
-        pooled |= bound.to_columns("lifetime")
-    return pooled
+def _pool_parameter(name: str, intervals: list[Interval]) -> Interval:
+    """Return the mean of the files' values. Those that the files do not determine are left out, unless all are."""
+    if len(intervals) == 1:
+        return intervals[0]
+    if name not in PARAMETERS:
+        shares = np.array([[each.value] for each in intervals])
+        return estimate_ratio(shares, np.ones_like(shares), is_share=True)[0]
+    determined = [each for each in intervals if is_determined(name, each)]
+    if name in OPTIONAL_PARAMETERS and 2 * len(determined) <= len(intervals):
+        return Interval()
+    if len(determined) == 1:
+        return determined[0]
+    mean = estimate_mean(
+        np.array([each.value for each in determined or intervals]), is_logarithmic=name not in LINEAR_PARAMETERS
+    )
+    if determined:
+        return mean
+    return Interval(mean.value, min(each.low for each in intervals), max(each.high for each in intervals))
 
 
-def _pool_transitions(files: Sequence[FileStates], from_state: int, to_state: int, from_rows: list[Row]) -> Row:
-    """Return the row of one ordered pair of states. `from_rows` holds each file's row of the first."""
-    counts, rates = np.zeros((2, len(files)))
-    times = np.array([row["time"] for row in from_rows])
-    own_row: Row = {}
-    for index, file in enumerate(files):
-        for row in list_rows(file.transitions):
-            if (row["from_state"], row["to_state"]) == (from_state, to_state):
-                counts[index] = row["count"]
-                rates[index] = row["rate"]
-                own_row = row
-    if round(counts.sum()) < MIN_EVENTS:
-        rate = estimate_rate(counts, times)
-    elif len(files) == 1:
-        rate = Interval.from_columns(own_row, "rate")
-    else:
-        # A fitted rate allows for visits that are shorter than a frame; the count does not.
-        rate = estimate_rate(rates * times, times)
-    return {"from_state": from_state, "to_state": to_state, "count": counts.sum(), **rate.to_columns("rate")}
+def _pool_rate(files: Sequence[FileStates], from_state: int, to_state: int) -> Interval:
+    """Return the rate of one transition, or of leaving a state if the two are equal. Without evidence it is empty."""
+    rates = np.array([max(file.estimates.rates[from_state, to_state], 0) for file in files])
+    errors = np.array([file.estimates.rate_errors[from_state, to_state] for file in files])
+    times = np.array([file.estimates.times[from_state] for file in files])
+    if not errors.all() or np.sum((rates / errors) ** 2 - 1) < MIN_EFFECTIVE_EVENTS:
+        return Interval()
+    if len(files) > 1:
+        return estimate_ratio((rates * times)[:, None], times[:, None])[0]
+    return Interval(*rates * np.exp(Z_95 * errors / rates * np.array([0, -1, 1])))
+
+
+def _pool_transitions(files: Sequence[FileStates], from_state: int, to_state: int) -> Row:
+    """Return the row of one ordered pair of states. A rate that the data do not show has only its limits."""
+    count = sum(file.estimates.exit_counts[from_state, to_state] for file in files)
+    total_time = sum(file.estimates.times[from_state] for file in files)
+    rate = _pool_rate(files, from_state, to_state)
+    if math.isnan(rate.value) and total_time > files[0].tick_time:
+        _, max_count = compute_poisson_limits(round(min(count, MAX_POISSON_COUNT)))
+        rate = Interval(low=0.0, high=max(max_count, 2 * count) / total_time)
+    return {"from_state": from_state, "to_state": to_state, "count": count, **rate.to_columns("rate")}
+
+
+def _pool_msd(files: Sequence[FileStates], state: int) -> Iterator[Row]:
+    """Yield one state's observed and fitted MSD at each lag, averaged over the files with one frame interval."""
+    sums: dict[tuple[str, int], np.ndarray] = defaultdict(lambda: np.zeros(4))
+    for file in files:
+        check = file.check
+        for lag in np.flatnonzero(check.pair_counts[:, state]):
+            values = [1, check.lag_times[lag, state], check.observed_msd[lag, state], check.fitted_msd[lag, state]]
+            sums[f"{file.tick_time:.4g}", lag] += check.pair_counts[lag, state] * np.array(values)
+    for pair_count, *totals in sums.values():
+        lag_time, msd, fitted_msd = np.divide(totals, pair_count)
+        yield {"state": state, "lag_time": lag_time, "n_pairs": pair_count, "msd": msd, "fitted_msd": fitted_msd}
 
 
 def _pool_D_distributions(files: Sequence[FileStates]) -> Iterator[Row]:
-    """Yield the mean of the files' distributions of D. The row of D = 0 has both edges at 0."""
-    bins, bin_index = np.unique(np.concatenate([file.D_bins["bin"] for file in files]), return_inverse=True)
-    shares = np.bincount(bin_index, np.concatenate([file.D_bins["share"] for file in files])) / len(files)
-    for each_bin, share in zip(bins, shares):
+    """Yield the mean of the files' distributions of the apparent D."""
+    bins, bin_index = np.unique(np.concatenate([file.check.D_bins for file in files]), return_inverse=True)
+    observed = np.bincount(bin_index, np.concatenate([file.check.observed_D_shares for file in files])) / len(files)
+    fitted = np.bincount(bin_index, np.concatenate([file.check.fitted_D_shares for file in files])) / len(files)
+    for each_bin, observed_share, share in zip(bins, observed, fitted):
         start, end = 10 ** (np.array([each_bin, each_bin + 1]) / D_BINS_PER_DECADE)
-        yield {"D_start": start, "D_end": end, "share": share}
+        yield {"D_start": start, "D_end": end, "observed_share": observed_share, "share": share}
 
 
 def _pool_jump_lengths(files: Sequence[FileStates]) -> Iterator[Row]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from diffmodes.features.fitting.intervals import Z_95, Interval
 from diffmodes.features.msd_fits import divide_or_default
-from diffmodes.tables.distributions import NORMAL_CRITICAL_VALUE
-from diffmodes.tables.intervals import MAX_LOG_MARGIN, Interval, compute_critical_values, compute_jackknife_variance
+from diffmodes.tables.intervals import MAX_LOG_MARGIN, compute_critical_values, compute_jackknife_variance
 
 
 @dataclass(frozen=True)
@@ -78,4 +78,4 @@ def _compute_margin(survival: np.ndarray, greenwood: np.ndarray, jackknife: np.n
     within = greenwood / squared_scale
     between = np.average(jackknife / squared_scale - within, weights=1 / within)
     # Replicates can agree by chance, but the margin is never less than that of independent runs.
-    return np.sqrt(np.maximum(t**2 * (within + between), NORMAL_CRITICAL_VALUE**2 * within))
+    return np.sqrt(np.maximum(t**2 * (within + between), Z_95**2 * within))

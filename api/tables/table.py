@@ -97,6 +97,6 @@ def _concatenate_column(tables: Sequence[Table], name: str) -> np.ndarray:
     empty_value = EMPTY_VALUES.get(min(kinds), "")
     if len(kinds) > 1 or name == "spot_id":  # -1 can be a valid id
         empty_value = ""
-    parts = [table.get(name, make_constant_column(empty_value, count_rows(table))) for table in tables]
+    parts = [table[name] if name in table else make_constant_column(empty_value, count_rows(table)) for table in tables]
     is_uniform = len({part.dtype.kind for part in parts}) == 1
     return np.concatenate(parts, dtype=None if is_uniform else object)

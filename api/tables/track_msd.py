@@ -6,6 +6,7 @@ from diffmodes.features.displacement import compute_pair_sums
 from diffmodes.features.fitting.frame_grid import batch_on_frame_grid
 from diffmodes.features.gaps import split_at_gaps
 from diffmodes.features.runs import Runs
+from diffmodes.segment.preprocessing.sampling import count_ticks
 from diffmodes.sim.modes import Mode
 from diffmodes.tables.file_record import FileRecord
 from diffmodes.tables.schema import AXES
@@ -51,7 +52,7 @@ def extract_usable_positions(record: FileRecord, positions: Table, tracks: Table
     usable_tracks = Runs.from_equal_values(track_index)
     times = positions["t"][rows]
     tick_time = record.dt * record.frame_stride
-    tick = np.rint((times - usable_tracks.repeat(times[usable_tracks.starts])) / tick_time).astype(int)
+    tick = count_ticks(usable_tracks.diff(times) / tick_time, usable_tracks)
     coordinates = [positions[axis] - positions.get(f"drift_{axis}", 0) for axis in AXES[: record.n_dims]]
     stretches = split_at_gaps(tick, usable_tracks)
     if "impossible_step" in positions:

@@ -79,22 +79,6 @@ def compute_stretch_statistics(
     return np.arcsinh(np.array(statistics, dtype=np.float32)).T
 
 
-def get_transport_evidence(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Read the result of the speed mixture from a table of statistics.
-
-    Parameters
-    ----------
-    statistics : (stretches, 19) result of `compute_stretch_statistics`.
-
-    Returns
-    -------
-    log_likelihood_ratio : (stretches,) ln of the likelihood of each net displacement with transport over that without.
-    log_prior_odds : (stretches,) ln of the odds of transport among the other stretches of the group.
-    """
-    log_likelihood_ratio, log_prior_odds, _ = 2 * np.sinh(statistics[:, -3:].T)
-    return log_likelihood_ratio, log_prior_odds
-
-
 def _compute_msd(path: np.ndarray, stretches: Runs, lag: int) -> np.ndarray:
     """Return each stretch's MSD at one lag, or 0 if it is too short."""
     displacements = path[:, lag:] - path[:, :-lag]

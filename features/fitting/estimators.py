@@ -5,8 +5,8 @@ from enum import StrEnum, auto
 
 import numpy as np
 
-from diffmodes.features.fitting.camera import CameraEstimate, estimate_camera
-from diffmodes.features.fitting.intervals import Z_95, Estimate
+from diffmodes.features.fitting.camera import CameraEstimate
+from diffmodes.features.fitting.intervals import Z_95, Interval
 from diffmodes.features.fitting.motion_models import ALPHAS, tabulate_shapes
 from diffmodes.features.fitting.segment_curves import Curves, Segments, compute_segment_curves
 from diffmodes.features.fitting.speed import estimate_speed
@@ -49,17 +49,15 @@ class SegmentEstimates:
     ----------
     parameters : (segments,) estimates by name, in the length unit and frames. NaN where empty or not applicable.
     empty_reasons : (segments,) object array, an `EmptyReason` value or "".
-    camera : the noise and blur that the fits allow for.
     """
 
-    parameters: dict[str, Estimate]
+    parameters: dict[str, Interval]
     empty_reasons: np.ndarray
-    camera: CameraEstimate
 
 
 def estimate_parameters(
     segments: Segments,
-    camera: CameraEstimate | None = None,
+    camera: CameraEstimate,
     worker_count: int = 1,
 ) -> SegmentEstimates:
     """Fit each segment with the model of its mode.
@@ -67,7 +65,7 @@ def estimate_parameters(
     Parameters
     ----------
     segments : one file's segments.
-    camera : the file's noise and blur. By default both are estimated from `segments`.
+    camera : the file's noise and blur.
     worker_count : the number of threads; the result does not depend on it.
 
     Returns
@@ -75,7 +73,6 @@ def estimate_parameters(
     The estimates of all PARAMETERS.
     """
     curves = compute_segment_curves(segments)
-    camera = camera or estimate_camera(segments, curves=curves)
     lengths = segments.runs.lengths
     empty_reasons = np.full(len(lengths), "", dtype=object)
     batches = []
@@ -90,12 +87,12 @@ def estimate_parameters(
         mode, indices = batch
         return _fit_mode(mode, segments.select(indices), curves.select(indices, mode), camera)
 
-    parameters = {name: Estimate.create_empty(len(lengths)) for name in PARAMETERS}
+    parameters = {name: Interval.create_empty(len(lengths)) for name in PARAMETERS}
     for (_, indices), fitted in zip(batches, map_in_threads(fit_batch, batches, worker_count)):
         empty_reasons[indices] = fitted.empty_reasons
         for name, estimate in fitted.parameters.items():
             parameters[name].assign(indices, estimate)
-    return SegmentEstimates(parameters, empty_reasons, camera)
+    return SegmentEstimates(parameters, empty_reasons)
 
 
 @dataclass(frozen=True)
@@ -111,7 +108,7 @@ class _ExposureFit:
         """Return the standard errors of one parameter, including the offset's uncertainty."""
         return np.hypot(self.fit.errors[:, column], self.fit.offset_derivatives[:, column] * self.offset_errors)
 
-    def estimate_scale(self) -> Estimate:
+    def estimate_scale(self) -> Interval:
         """Return D or K. A variance's error grows with it, so the interval is symmetric on a logarithmic scale."""
         values = np.maximum(self.fit.values[:, 0], 0)
         errors = self.compute_errors(0)
@@ -119,11 +116,11 @@ class _ExposureFit:
         log_widths = Z_95 * divide_or_default(errors, magnitudes)
         low = values + magnitudes * np.expm1(-log_widths)
         high = values + magnitudes * np.expm1(log_widths)
-        return Estimate(values, low, high).clip(0)
+        return Interval(values, low, high).clip(0)
 
-    def estimate_alpha(self) -> Estimate:
+    def estimate_alpha(self) -> Interval:
         """Return the exponent of a fit to the anomalous model."""
-        return Estimate.from_standard_error(self.fit.values[:, -1], self.compute_errors(-1)).clip(0, 2)
+        return Interval.from_standard_error(self.fit.values[:, -1], self.compute_errors(-1)).clip(0, 2)
 
 
 def _fit_exposures(mode: str, segments: Segments, curves: Curves, camera: CameraEstimate) -> list[_ExposureFit]:
@@ -131,7 +128,7 @@ def _fit_exposures(mode: str, segments: Segments, curves: Curves, camera: Camera
     offsets = camera.track_offsets[segments.tracks]
     offset_errors = camera.track_offset_errors[segments.tracks]
     free_powers = (TRANSPORT_POWER,) if mode == "directed" else ()
-    exposures = camera.free_exposures if mode == "normal" else (camera.exposure, *camera.exposure_range)
+    exposures = (camera.exposure, *camera.exposure_range)
     fits: list[_ExposureFit] = []
     for exposure, shift in dict.fromkeys(zip(exposures, (0.0, *camera.offset_shifts))):  # without duplicates
         model = CurveModel(tabulate_shapes(mode, curves.dimension_count, exposure), offsets + shift, free_powers)
@@ -145,7 +142,7 @@ def _fit_mode(mode: str, segments: Segments, curves: Curves, camera: CameraEstim
     fits = _fit_exposures(mode, segments, curves, camera)
     main_fit = fits[0]
     scales = [fit.estimate_scale() for fit in fits]
-    scale = Estimate.combine_intervals(scales)
+    scale = Interval.combine_intervals(scales)
     parameters = {"D": scale}
     reasons = np.full(len(segments.runs), "", dtype=object)
     match mode:
@@ -158,12 +155,12 @@ def _fit_mode(mode: str, segments: Segments, curves: Curves, camera: CameraEstim
                 estimate_radius(moments, D.value, fit.exposure, fit.offsets, fit.offset_errors)
                 for fit, D in zip(fits, scales)
             ]
-            parameters["radius"] = Estimate.combine_intervals(radii)
+            parameters["radius"] = Interval.combine_intervals(radii)
             reasons[np.isnan(radii[0].value)] = EmptyReason.TRAP_NOT_EXPLORED.value
             reasons[moments.subtract_noise(main_fit.offsets) == 0] = EmptyReason.TRAP_BELOW_NOISE.value
         case "anomalous":
             reasons[Z_95 * main_fit.compute_errors(-1) >= np.ptp(ALPHAS)] = EmptyReason.ALPHA_UNDETERMINED.value
             reasons[scale.value == 0] = EmptyReason.NO_MOTION.value
-            alpha = Estimate.combine_intervals([fit.estimate_alpha() for fit in fits])
+            alpha = Interval.combine_intervals([fit.estimate_alpha() for fit in fits])
             parameters = {"alpha": alpha.keep_where(reasons == ""), "K_alpha": scale.keep_where(reasons == "")}
-    return SegmentEstimates(parameters, reasons, camera)
+    return SegmentEstimates(parameters, reasons)

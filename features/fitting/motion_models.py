@@ -7,6 +7,7 @@ parameter, so that a fit is a search through a table.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,9 +72,8 @@ def tabulate_shapes(mode: str, dimension_count: int, exposure: float) -> ShapeTa
     """
     if mode == "confined":
         grid = np.log(CROSSING_TIMES)
-        msd = CROSSING_TIMES[:, None] * compute_blurred_confinement(
-            TABLE_LAGS, CROSSING_TIMES, dimension_count, exposure
-        )
+        motion = Motion(K=1.0, radius=np.sqrt(CROSSING_TIMES[:, None]))
+        msd = compute_msd(mode, motion, TABLE_LAGS, dimension_count, exposure)
     else:
         grid = ALPHAS if mode == "anomalous" else np.ones(1)
         msd = 2 * compute_blurred_power_law(TABLE_LAGS, grid[:, None], exposure)
@@ -149,64 +149,65 @@ def compute_wall_eigenmodes(dimension_count: int) -> tuple[np.ndarray, np.ndarra
 
 
 def compute_blurred_confinement(
-    lags: np.ndarray, crossing_times: np.ndarray, dimension_count: int, exposure: float
+    lag: ArrayLike, crossing_time: ArrayLike, dimension_count: int, exposure: ArrayLike
 ) -> np.ndarray:
-    """Return the MSD inside a reflecting disc or ball, for positions that are averaged over an exposure.
+    """Return the MSD per axis inside a reflecting disc or ball, divided by r² (Eq S2).
 
-    Parameters
-    ----------
-    lags : (lags,) array, none less than `exposure`.
-    crossing_times : (curves,) array r²/D.
-    dimension_count : 2 or 3.
-    exposure : in the time unit of `lags` and `crossing_times`.
-
-    Returns
-    -------
-    (curves, lags) array: the MSD per axis divided by r².
+    `crossing_time` is r²/D. No `lag` is less than `exposure`. All three are in one unit, and broadcast together.
     """
     scaled_rates, amplitudes = compute_wall_eigenmodes(dimension_count)
-    rates = scaled_rates[:, None] / crossing_times  # (terms, curves)
+    rates = scaled_rates / np.expand_dims(crossing_time, -1)
     # Each term is 2 × (variance - covariance) of a signal whose correlation decays as exp(-rate t).
-    variance = amplitudes @ compute_averaged_variance(rates * exposure)
-    decay = np.maximum(rates * exposure, 1e-300)
-    covariance_factors = amplitudes[:, None] * (np.expm1(-decay) / decay) ** 2
-    covariance = np.zeros((len(crossing_times), len(lags)))
-    for rate, factor in zip(rates, covariance_factors):
-        covariance += factor[:, None] * np.exp(-np.minimum(rate[:, None] * (lags - exposure), MAX_DECAY))
-    return variance[:, None] - covariance
+    decay = np.maximum(rates * np.expand_dims(exposure, -1), 1e-300)
+    variance = compute_averaged_variance(decay) @ amplitudes
+    covariance_factors = amplitudes * (np.expm1(-decay) / decay) ** 2
+    separation = np.expand_dims(np.subtract(lag, exposure), -1)
+    return variance - np.vecdot(covariance_factors, np.exp(-np.minimum(rates * separation, MAX_DECAY)))
+
+
+@dataclass(frozen=True)
+class Motion:
+    """The parameters of a mode's MSD, as arrays that broadcast together. A mode ignores those that it lacks.
+
+    Attributes
+    ----------
+    K : the coefficient in MSD per axis = 2 K t^alpha. It is D if alpha is 1.
+    radius, D_long : of a trap, and the diffusion coefficient over many traps if they leak.
+    speed, persistence_time : the root mean square of a run's velocity, and the time over which it decorrelates.
+    """
+
+    K: Any
+    alpha: Any = 1.0
+    radius: Any = np.nan
+    D_long: Any = 0.0
+    speed: Any = 0.0
+    persistence_time: Any = np.inf
+
+
+def compute_msd(mode: str, motion: Motion, lag: np.ndarray, dimension_count: int, exposure: ArrayLike) -> np.ndarray:
+    """Return a mode's MSD per axis, with motion blur and without noise (Eq S1-S3). No `lag` is less than `exposure`."""
+    free_shape = lag - np.divide(exposure, 3)
+    match mode:
+        case "immobile":
+            return np.zeros_like(motion.K * lag)
+        case "confined":
+            crossing_time = divide_or_default(motion.radius**2, motion.K, np.inf)
+            trapped = motion.radius**2 * compute_blurred_confinement(lag, crossing_time, dimension_count, exposure)
+            return trapped + 2 * motion.D_long * free_shape
+        case "directed":
+            transport = (motion.speed * lag) ** 2 * compute_averaged_variance(lag / motion.persistence_time)
+            return transport / dimension_count + 2 * motion.K * free_shape
+    return 2 * motion.K * compute_blurred_power_law(lag, motion.alpha, exposure)
 
 
 def predict_msd(
     mode: str, parameters: Mapping[str, np.ndarray], lag_times: np.ndarray, dimension_count: int, exposure: float
 ) -> np.ndarray:
-    """Return the fitted MSD per axis of segments of one mode, with motion blur and without the noise offset.
-
-    Parameters
-    ----------
-    mode : the mode's label. An undetermined segment is fitted as normal diffusion.
-    parameters : (segments,) arrays of the mode's estimates, by their column names in segments.csv.
-    lag_times : (lags,) array, none less than `exposure`.
-    dimension_count : 2 or 3.
-    exposure : in the time unit of `lag_times` and `parameters`.
-
-    Returns
-    -------
-    (segments, lags) array, in length². NaN where an estimate is empty.
-    """
-    lag_times = np.asarray(lag_times, dtype=float)
+    """Return the (segments, lags) `compute_msd` of segments of one mode, from their columns in segments.csv."""
+    columns = {name: values[:, None] for name, values in parameters.items()}
     if mode == "anomalous":
-        shape = compute_blurred_power_law(lag_times, parameters["alpha"][:, None], exposure)
-        return 2 * parameters["K_alpha"][:, None] * shape
-    D = parameters["D"]
-    if mode == "immobile":
-        return np.zeros((len(D), len(lag_times)))
-    if mode == "confined":
-        squared_radii = parameters["radius"] ** 2
-        crossing_times = divide_or_default(squared_radii, D, np.inf)
-        return squared_radii[:, None] * compute_blurred_confinement(
-            lag_times, crossing_times, dimension_count, exposure
-        )
-    diffusion = 2 * D[:, None] * compute_blurred_power_law(lag_times, 1, exposure)
-    if mode == "directed":
-        return diffusion + (parameters["speed"][:, None] * lag_times) ** 2 / dimension_count
-    return diffusion
+        motion = Motion(columns["K_alpha"], columns["alpha"])
+    else:
+        K = np.zeros_like(columns["D"]) if mode == "immobile" else columns["D"]
+        motion = Motion(K, radius=columns.get("radius"), speed=columns.get("speed"))
+    return compute_msd(mode, motion, np.asarray(lag_times, dtype=float), dimension_count, exposure)

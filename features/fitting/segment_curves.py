@@ -25,7 +25,6 @@ class Segments:
     runs : the rows of each segment.
     modes : (segments,) array of labels such as "normal".
     track_indices : (segments,) array, the index of each segment's track. By default each is a track of its own.
-    state_indices : (segments,) array, each segment's diffusive state (-1 for none), if states were fitted.
     """
 
     frame: np.ndarray
@@ -33,7 +32,6 @@ class Segments:
     runs: Runs
     modes: np.ndarray
     track_indices: np.ndarray | None = None
-    state_indices: np.ndarray | None = None
 
     @cached_property
     def durations(self) -> np.ndarray:
@@ -54,9 +52,8 @@ class Segments:
     def select(self, indices: np.ndarray) -> Segments:
         """Return the segments at `indices`."""
         runs, rows = self.runs.select(indices)
-        states = None if self.state_indices is None else self.state_indices[indices]
         xyz = self.xyz.take(rows, axis=0)
-        return Segments(self.frame[rows], xyz, runs, self.modes[indices], self.tracks[indices], states)
+        return Segments(self.frame[rows], xyz, runs, self.modes[indices], self.tracks[indices])
 
 
 @dataclass(frozen=True)

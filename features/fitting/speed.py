@@ -4,7 +4,7 @@ import numpy as np
 
 from diffmodes.features.displacement import compute_pair_sums
 from diffmodes.features.fitting.frame_grid import batch_on_frame_grid
-from diffmodes.features.fitting.intervals import Estimate
+from diffmodes.features.fitting.intervals import Interval
 from diffmodes.features.fitting.segment_curves import Segments
 from diffmodes.features.msd_fits import divide_or_default
 
@@ -12,7 +12,7 @@ MIN_TRANSPORT_RATIO = 25  # a run is measured at the first lag where the MSD is 
 ERROR_INFLATION = 1.05  # the standard error is that of a measurement from end to end, and a shorter lag adds a little
 
 
-def estimate_speed(segments: Segments, D: np.ndarray, intercepts: np.ndarray) -> Estimate:
+def estimate_speed(segments: Segments, D: np.ndarray, intercepts: np.ndarray) -> Interval:
     """Return the speed v from MSD(k) = (v k)² + diffusion, at a lag that suits each run.
 
     A weak run is best measured from end to end. A strong one stands out much sooner, and the shorter
@@ -43,4 +43,4 @@ def estimate_speed(segments: Segments, D: np.ndarray, intercepts: np.ndarray) ->
         transport = msd[chosen] - (dimension_count - 1 + along_fraction) * diffusion_per_axis[chosen]
         speeds[indices] = np.sqrt(np.maximum(transport, 0)) / chosen_lags
     errors = np.sqrt(2 * D * durations + np.maximum(intercepts, 0)) / durations
-    return Estimate.from_standard_error(speeds, ERROR_INFLATION * errors).clip(0)
+    return Interval.from_standard_error(speeds, ERROR_INFLATION * errors).clip(0)

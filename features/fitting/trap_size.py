@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffmodes.features.fitting.intervals import Z_95, Estimate
+from diffmodes.features.fitting.intervals import Z_95, Interval
 from diffmodes.features.fitting.motion_models import compute_averaged_variance, compute_wall_eigenmodes
 from diffmodes.features.fitting.segment_curves import Segments
 from diffmodes.features.msd_fits import divide_or_default
@@ -62,7 +62,7 @@ def compute_position_moments(segments: Segments) -> PositionMoments:
 
 def estimate_radius(
     moments: PositionMoments, D: np.ndarray, exposure: float, offsets: np.ndarray, offset_errors: np.ndarray
-) -> Estimate:
+) -> Interval:
     """Return r = √((dims + 2) V), the radius of the disc or ball in which positions have the variance V per axis.
 
     The observed variance has gained the noise. It has lost a fraction to blur, and a fraction because
@@ -100,4 +100,4 @@ def estimate_radius(
     interval_factors = np.exp(Z_95 * np.minimum(divide_or_default(variance_errors, variances) / 2, MAX_LOG_ERROR))
     radii = np.sqrt((dimension_count + 2) * variances)
     is_identifiable = (motion_variances > 0) & (centre_fractions < 1 - MIN_EXPLORED_FRACTION)
-    return Estimate(radii, radii / interval_factors, radii * interval_factors).keep_where(is_identifiable)
+    return Interval(radii, radii / interval_factors, radii * interval_factors).keep_where(is_identifiable)

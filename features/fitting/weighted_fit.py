@@ -19,7 +19,6 @@ from diffmodes.features.msd_fits import divide_or_default
 
 NOISE_SPECTRUM = 1 - np.cos(FREQUENCIES)  # of the steps, for an offset of 1
 MIN_SPECTRUM = 0.05  # times the MSD at the first lag; keeps the weights finite
-OFFSET_POWER = 0  # a free term c·k⁰ fits a further offset
 TRANSPORT_POWER = 2  # a free term c·k² absorbs directed motion
 
 
@@ -108,17 +107,14 @@ def fit_curves(curves: Curves, model: CurveModel) -> CurveFit:
     magnitudes = np.where(magnitudes > 0, magnitudes, np.where(offsets == 0, 1, np.abs(offsets)))[:, None]
     has_shape = len(model.shapes.grid) > 1
 
-    # The first weights are those of free diffusion. An unknown shape or offset needs one more iteration.
+    # The first weights are those of free diffusion. An unknown shape needs one more iteration.
     noise_offsets = np.clip(offsets[:, None], 0, magnitudes)
     spectra = magnitudes + noise_offsets * (NOISE_SPECTRUM - 1)
-    for _ in range(2 if has_shape or OFFSET_POWER in model.free_powers else 1):
+    for _ in range(2 if has_shape else 1):
         weights = _compute_weights(curves, spectra, magnitudes)
         coefficients, shape_indices = _fit_coefficients(curves, model, weights)
-        noise_offsets = offsets[:, None]
-        if OFFSET_POWER in model.free_powers:
-            noise_offsets = noise_offsets + coefficients[:, 1 + model.free_powers.index(OFFSET_POWER), None]
         shape_spectra = _interpolate_rows(model.shapes.spectra, shape_indices)
-        spectra = np.maximum(coefficients[:, :1], 0) * shape_spectra + noise_offsets * NOISE_SPECTRUM
+        spectra = np.maximum(coefficients[:, :1], 0) * shape_spectra + offsets[:, None] * NOISE_SPECTRUM
     return fit_with_weights(curves, model, _compute_weights(curves, spectra, magnitudes))
 
 

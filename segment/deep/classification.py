@@ -10,16 +10,14 @@ from diffmodes.features.deep.network_inputs import compute_network_inputs
 from diffmodes.features.gaps import interpolate_gaps, split_at_gaps
 from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
-from diffmodes.segment.deep.minorities import restore_minorities
 from diffmodes.segment.deep.short_runs import merge_short_runs
-from diffmodes.segment.deep.subdiffusion import reassign_subdiffusion
 from diffmodes.segment.labels import Labels, restrict_modes
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.progress import Progress, ignore_progress
 from diffmodes.sim.modes import MODES, MOTION_MODES, Mode
 
 FRAMES_PER_BATCH = 60_000  # a batch is the context of its tracks. Larger ones are slower, and barely more accurate.
-FRAMES_PER_SMALL_BATCH = 20_000  # for independent tracks, and for a model of format 1
+FRAMES_PER_SMALL_BATCH = 20_000  # for independent tracks
 MAX_STRETCH_FRAMES = 20_000  # longer stretches are split; convolutions span only a few hundred frames
 SWITCH_COST = 1.5  # a change of mode must be expected to correct this many positions
 MIN_STRETCH_POSITIONS = 4  # a shorter stretch gets no mode, and is no part of the context of others
@@ -64,18 +62,19 @@ def classify_positions(
     probabilities = compute_probabilities(
         frame[rows], xyz[rows], remaining_tracks, model, independent, progress, worker_count
     )
-    labels.fill(rows, _choose_modes(restrict_modes(probabilities, allowed), stretches))
-    return labels
-
-
-def _choose_modes(probabilities: np.ndarray, stretches: Runs) -> Labels:
-    """Take the likeliest modes, merge short runs, and leave short stretches with weak evidence undetermined."""
+    probabilities = restrict_modes(probabilities, allowed)
     chunks = stretches.iterate_chunks(FRAMES_PER_BATCH)
     mode = np.concatenate([merge_short_runs(probabilities[rows], chunk, SWITCH_COST) for chunk, rows in chunks])
-    labels = Labels.of(mode, probabilities)
-    is_short = stretches.lengths < ALWAYS_LABELLED_POSITIONS
-    is_uncertain = stretches.mean(labels.confidence) < MIN_CONFIDENCE
-    is_undetermined = stretches.repeat(is_short & is_uncertain)
+    labels.fill(rows, Labels.of(mode, probabilities))
+    return remove_weak_labels(labels, all_stretches)
+
+
+def remove_weak_labels(labels: Labels, stretches: Runs) -> Labels:
+    """Leave the stretches undetermined whose own evidence is too weak for a mode."""
+    is_uncertain = (stretches.lengths < ALWAYS_LABELLED_POSITIONS) & (
+        stretches.mean(labels.confidence) < MIN_CONFIDENCE
+    )
+    is_undetermined = stretches.repeat(is_uncertain | (stretches.lengths < MIN_STRETCH_POSITIONS))
     labels.mode[is_undetermined] = Mode.UNDETERMINED
     labels.confidence[is_undetermined] = np.nan
     return labels
@@ -101,7 +100,6 @@ def compute_probabilities(
     (N, modes) float32 probabilities.
     """
     network = UNet(len(MODES), model.arrays)
-    is_format_1 = not model.arrays["summary"].any()  # such a model keeps its labels: no correction applies to it
     stretches = split_at_gaps(frame, tracks)
     elapsed_frames = frame - stretches.repeat(frame[stretches.starts])
     stretches = Runs.from_equal_values(stretches.run_index, elapsed_frames // MAX_STRETCH_FRAMES)
@@ -111,8 +109,7 @@ def compute_probabilities(
         batches = _partition_by_track(group_index, frame_counts, FRAMES_PER_SMALL_BATCH)
     else:
         group_index = np.zeros(len(stretches), dtype=int)
-        batch_frames = FRAMES_PER_SMALL_BATCH if is_format_1 else FRAMES_PER_BATCH
-        batches = _partition_into_similar_batches(xyz, stretches, frame_counts, batch_frames)
+        batches = _partition_into_similar_batches(xyz, stretches, frame_counts, FRAMES_PER_BATCH)
 
     def classify_batch(stretch_indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         batch, rows = stretches.select(stretch_indices)
@@ -120,10 +117,7 @@ def compute_probabilities(
         groups = Runs.from_equal_values(group_index[stretch_indices])
         inputs = compute_network_inputs(interpolated, groups)
         logits = network.compute_logits(*inputs, interpolated.stretches.lengths, groups.lengths).value
-        if is_format_1:
-            return rows, softmax(logits[interpolated.seen])
-        logits = restore_minorities(logits, inputs.per_stretch, interpolated.stretches, groups)
-        return rows, reassign_subdiffusion(softmax(logits[interpolated.seen]), xyz[rows], batch, groups)
+        return rows, softmax(logits[interpolated.seen])
 
     probabilities = np.zeros((len(frame), len(MODES)), dtype=np.float32)
     results = map_in_threads(classify_batch, batches, worker_count)

@@ -1,20 +1,16 @@
 """Everything that is measured on segments and tracks, in the file's physical units."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from diffmodes.features.fitting.camera import CameraEstimate, Source, estimate_camera
+from diffmodes.features.fitting.camera import CameraEstimate
 from diffmodes.features.fitting.estimators import SegmentEstimates, estimate_parameters
 from diffmodes.features.fitting.frame_grid import compute_run_sums
-from diffmodes.features.fitting.offset_groups import MIN_SORTED_POSITIONS
 from diffmodes.features.fitting.segment_curves import Segments
 from diffmodes.features.gaps import MAX_INTERPOLATED_GAP, interpolate_gaps
 from diffmodes.features.msd_fits import SHORT_LAG_COUNT, divide_or_default, fit_d_1_4
 from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
 from diffmodes.features.wagner import FEATURE_NAMES, MIN_POSITIONS, compute_run_features
-from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.paper_fits import PAPER_PARAMETERS, Columns, find_max_step, fit_paper_models
 from diffmodes.segment.pipeline.segmentation import Segmentation
 
@@ -22,40 +18,14 @@ BATCH_POSITIONS = 125_000
 RATE_COLUMNS = ("msd_D", "msd_D_1_4", "msd_speed", "mean_speed")  # of the descriptive columns, those per unit of time
 
 
-@dataclass(frozen=True)
-class Measurements:
-    """What is measured on one file's segments.
-
-    Attributes
-    ----------
-    columns : the measured columns of segments.csv, as (segments,) arrays in the file's physical units.
-    camera : the file's localisation noise and motion blur, with time in ticks.
-    """
-
-    columns: Columns
-    camera: CameraEstimate
-
-
-def measure_segments(segmentation: Segmentation, options: Options, worker_count: int = 1) -> Measurements:
-    """Compute the main estimates with their intervals, the papers' fits, Wagner's features, centres and mean speeds.
-
-    Parameters
-    ----------
-    segmentation : one file's segments.
-    options : supplies `noise`.
-    worker_count : the number of threads; the result does not depend on it.
-
-    Returns
-    -------
-    One row for each segment.
-    """
+def measure_segments(segmentation: Segmentation, worker_count: int = 1) -> Columns:
+    """Return the measured columns of segments.csv: the main estimates, the papers' fits and features, and centres."""
     tick_time = segmentation.tick_time
     segments = segmentation.for_fitting()
     batches = _partition_into_batches(segments.runs)
     descriptions = map_in_threads(lambda indices: _describe_segments(segments.select(indices)), batches, worker_count)
-    camera = _refine_camera(segmentation, segments, options)
-    estimates = estimate_parameters(segments, camera, worker_count)
-    columns = _build_estimate_columns(estimates, segments, tick_time)
+    estimates = estimate_parameters(segments, segmentation.camera, worker_count)
+    columns = _build_estimate_columns(estimates, segments, segmentation.camera, tick_time)
 
     names = [f"msd_{name}" for name in PAPER_PARAMETERS] + [f"feature_{name}" for name in FEATURE_NAMES]
     columns |= {name: np.full(len(segments.runs), np.nan) for name in names}
@@ -67,7 +37,7 @@ def measure_segments(segmentation: Segmentation, options: Options, worker_count:
     for name in RATE_COLUMNS:
         columns[name] /= tick_time
     columns["msd_K_alpha"] /= tick_time ** np.nan_to_num(columns["msd_alpha"])
-    return Measurements(columns, estimates.camera)
+    return columns
 
 
 def compute_apparent_diffusion(segmentation: Segmentation) -> np.ndarray:
@@ -97,17 +67,6 @@ def compute_apparent_diffusion(segmentation: Segmentation) -> np.ndarray:
     return apparent_diffusion / segmentation.tick_time
 
 
-def _refine_camera(segmentation: Segmentation, segments: Segments, options: Options) -> CameraEstimate:
-    """Repeat the noise estimate if most tracks are too short to be grouped by anything but their states."""
-    camera = segmentation.camera
-    lengths = segmentation.stretches.lengths
-    is_mostly_short = lengths[lengths < MIN_SORTED_POSITIONS].sum() > lengths.sum() / 2
-    if segments.state_indices is None or not is_mostly_short:
-        return camera
-    exposure = camera.exposure if camera.exposure_source is Source.GIVEN else None
-    return estimate_camera(segments, exposure, options.noise)
-
-
 def _partition_into_batches(runs: Runs) -> list[np.ndarray]:
     """Return the indices of the segments that have a step, in batches of similar length."""
     order = np.argsort(runs.lengths, kind="stable")
@@ -116,22 +75,19 @@ def _partition_into_batches(runs: Runs) -> list[np.ndarray]:
     return [order[start:stop] for start, stop in zip(batches.starts, batches.stops)]
 
 
-def _build_estimate_columns(estimates: SegmentEstimates, segments: Segments, tick_time: float) -> Columns:
+def _build_estimate_columns(
+    estimates: SegmentEstimates, segments: Segments, camera: CameraEstimate, tick_time: float
+) -> Columns:
     """Return the main estimates and their intervals, converted from ticks to the file's time unit."""
     parameters = dict(estimates.parameters)
-    camera = estimates.camera
-    # The curve of a normal segment is drawn with the camera's exposure, so its offset carries the rest of the blur.
-    extra_exposure = (camera.free_exposures[0] - camera.exposure) * segments.find_mode("normal")
-    offsets = camera.track_offsets[segments.tracks] - 2 * np.nan_to_num(parameters["D"].value) * extra_exposure / 3
-
     parameters["D"] = parameters["D"].scale(1 / tick_time)
     parameters["speed"] = parameters["speed"].scale(1 / tick_time)
     parameters["K_alpha"] = parameters["K_alpha"].scale(tick_time ** -np.nan_to_num(parameters["alpha"].value))
-    parameters["noise"] = camera.track_noise.select(segments.tracks)
+    parameters["noise"] = camera.track_noise[segments.tracks]
     columns: Columns = {}
     for name, estimate in parameters.items():
-        columns |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-    return columns | {"msd_offset": offsets, "empty_reason": estimates.empty_reasons}
+        columns |= estimate.to_columns(name)
+    return columns | {"msd_offset": camera.track_offsets[segments.tracks], "empty_reason": estimates.empty_reasons}
 
 
 def _describe_segments(segments: Segments) -> Columns:

@@ -30,6 +30,7 @@ class Options:
     keep_drift: bool = False
     states: int | str | None = None
     focal_depth: float | None = None
+    max_jump: float | None = None
     reference: str | None = None
 
     def __post_init__(self) -> None:
@@ -70,8 +71,8 @@ class Options:
         return int(str(self.states)) if _is_positive_integer(self.states) else None
 
     @property
-    def flags_impossible_steps(self) -> bool:
-        """Whether impossible steps are excluded. A paper's method sees every step, unless states are requested."""
+    def corrects_artefacts(self) -> bool:
+        """Whether drift and the tracker's errors are corrected. A paper's method does that only with states."""
         return self.fits_states or not METHODS[self.method].follows_paper
 
     @property
@@ -90,6 +91,9 @@ class Options:
         if self.states not in (None, "auto", "off") and (self.state_count or 0) not in range(1, MAX_STATE_COUNT + 1):
             raise InputError(f"`states` must be 'auto', 'off' or from 1 to {MAX_STATE_COUNT}, not '{self.states}'")
         require_positive("`focal_depth`", self.focal_depth)
+        require_positive("`max_jump`", self.max_jump)
+        if self.max_jump and not self.fits_states:
+            raise InputError("`max_jump` corrects the parameters of states, which are off; add `states=auto`")
         if self.focal_depth and not self.fits_states:
             raise InputError("`focal_depth` corrects the shares of states, which are off; add `states=auto`")
 

@@ -1,52 +1,68 @@
-"""From `MovieTracks` to a mode and a state for every position, and to segments: runs of one mode and state."""
+"""The second stage: the states that all files share, and then each file's states, labels and segments."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from diffmodes.features.fitting.camera import CameraEstimate, estimate_camera
+from diffmodes.features.fitting.camera import CameraEstimate
 from diffmodes.features.fitting.segment_curves import Segments
-from diffmodes.features.gaps import split_at_gaps
+from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.features.runs import Runs
-from diffmodes.segment.errors import InputError
+from diffmodes.segment.deep.classification import remove_weak_labels
 from diffmodes.segment.labels import Labels
 from diffmodes.segment.models.model_file import Model
-from diffmodes.segment.pipeline.methods import METHODS, ClassificationTask, MethodSettings
+from diffmodes.segment.pipeline.classification import ClassifiedTracks, classify_tracks
+from diffmodes.segment.pipeline.methods import METHODS
 from diffmodes.segment.pipeline.options import Options
-from diffmodes.segment.pipeline.reversals import split_at_reversals
 from diffmodes.segment.pipeline.tracks import MovieTracks
-from diffmodes.segment.preprocessing.preparation import PreparedTracks, prepare_tracks
-from diffmodes.segment.progress import Progress, ignore_progress
-from diffmodes.sim.modes import LABEL_NAMES, Mode
-lazy from diffmodes.segment.states.boundaries import merge_boundaries
-lazy from diffmodes.segment.states.fit import StateFit, fit_states
+from diffmodes.segment.states.camera import describe_camera
+from diffmodes.segment.states.decoding import decode_states
+from diffmodes.segment.states.distributions import StateCheck, check_states
+from diffmodes.segment.states.fit import FileFit, Settings, SharedStates, choose_states, fit_file
+from diffmodes.segment.states.parameters import StateEstimates, estimate_states
+from diffmodes.segment.states.posterior import FilePosterior, compute_posterior
+from diffmodes.segment.states.steps import Steps, build_steps
+from diffmodes.sim.modes import LABEL_NAMES, MOTION_MODES
 
-EXPOSURE_TOLERANCE = 1.05  # times the frame interval, which users often round down
+NO_STATE = -1
+MIN_STEP_COUNT = 5  # a file with fewer steps gets no states
 
 
 @dataclass(frozen=True)
-class Segmentation(PreparedTracks):
-    """One file's labels and segments, for the N usable positions of `PreparedTracks`.
+class FileStateFit:
+    """The states of one file.
 
     Attributes
     ----------
-    labels : mode, probabilities and confidence of each position.
-    stretches : the tracks, split at long gaps and at one-way impossible steps.
-    segments : the stretches, split where the mode or the state changes, or where transport reverses.
-    method_settings : the window and resampling rate that the method used.
-    camera : the localisation noise and the exposure, which the states and the segment fits share.
-    state_fit : the hidden Markov model; None if states are off or the file has too few steps.
-    state : (N,) index of each position's state, -1 for none; None without `state_fit`.
+    estimates, check : their parameters, and how well they describe the data.
+    state : (N,) each position's state: that of the step into it. NO_STATE in a stretch of one position.
+    K_means, alpha_means : (segments,) posterior means, with time in ticks.
     """
 
-    labels: Labels
-    stretches: Runs
+    estimates: StateEstimates
+    check: StateCheck
+    state: np.ndarray
+    K_means: np.ndarray
+    alpha_means: np.ndarray
+
+
+@dataclass(frozen=True)
+class Segmentation(ClassifiedTracks):
+    """One file's final labels and segments.
+
+    Attributes
+    ----------
+    segments : the stretches, split where the mode changes or a new visit to a state begins.
+    camera : the localisation noise and the exposure.
+    states : None if states are off, or the file has too few steps.
+    """
+
     segments: Runs
-    method_settings: MethodSettings
     camera: CameraEstimate
-    state_fit: StateFit | None = None
-    state: np.ndarray | None = None
+    states: FileStateFit | None = None
 
     @property
     def segment_modes(self) -> np.ndarray:
@@ -56,116 +72,110 @@ class Segmentation(PreparedTracks):
     @cached_property
     def segment_tracks(self) -> np.ndarray:
         """The index of each segment's track."""
-        return _get_track_indices(self, self.segments)
+        return self.get_track_indices(self.segments)
 
     def for_fitting(self) -> Segments:
         """Return the segments in the form that the estimators take."""
-        return _describe_segments(self, self.segments, self.labels.mode, self.state)
-
-
-def segment_tracks(
-    tracks: MovieTracks, options: Options, model: Model, progress: Progress = ignore_progress, worker_count: int = 1
-) -> Segmentation:
-    """Label every position of one file, and split its tracks into segments.
-
-    Parameters
-    ----------
-    tracks : the positions of one file.
-    options : the method and its settings.
-    model : the method's trained model.
-    progress : called as the work advances.
-    worker_count : the number of threads; the result does not depend on it.
-
-    Returns
-    -------
-    Segmentation
-    """
-    if options.focal_depth and tracks.calibration.length_unit != "µm":
-        raise InputError("`focal_depth` is in µm, but the length unit of the tracks is unknown; give `pixel_size` too")
-    prepared = prepare_tracks(tracks, options)
-    exposure = _convert_exposure_to_ticks(prepared, options.exposure)
-
-    labels = Labels.undetermined(0)
-    method_settings = MethodSettings()
-    if len(prepared.rows):
-        task = ClassificationTask(
-            prepared.tick, prepared.xyz, prepared.pieces, model, options.allowed, progress, worker_count
+        return Segments(
+            self.tick, self.xyz, self.segments, np.array(LABEL_NAMES)[self.segment_modes], self.segment_tracks
         )
-        labels, method_settings = METHODS[options.method].classify(task, **options.method_options)
 
-    stretches = split_at_gaps(prepared.tick, prepared.pieces)
-    mode_runs = Runs.from_equal_values(stretches.run_index, labels.mode)
-    segments = _split_directed_runs(prepared, mode_runs, labels, options)
-    camera = estimate_camera(_describe_segments(prepared, segments, labels.mode), exposure, options.noise)
-    segmentation = Segmentation(
-        **vars(prepared),
-        labels=labels,
-        stretches=stretches,
-        segments=segments,
-        method_settings=method_settings,
-        camera=camera,
+
+@dataclass(frozen=True)
+class Membership:
+    """A file's place in the model of its run: the `shared` states, and its `index` among the files that share them."""
+
+    shared: SharedStates
+    index: int
+
+
+def segment_tracks(tracks: MovieTracks, options: Options, model: Model) -> Segmentation:
+    """Run both stages on one file."""
+    file = classify_tracks(tracks, options, model)
+    return segment_file(file, share_states([file], options)[0], options)
+
+
+def share_states(files: Sequence[ClassifiedTracks], options: Options) -> list[Membership | None]:
+    """Choose one set of states for all files that have the same units. A file with too few steps takes no part."""
+    groups = defaultdict(list)
+    for index, file in enumerate(files):
+        if len(file.rows) - len(file.stretches) >= MIN_STEP_COUNT and file.stretches.diff(file.xyz).any():
+            groups[file.tracks.calibration.length_unit, file.tracks.calibration.time_unit].append(index)
+    has_fixed_labels = _has_fixed_labels(options)
+    settings = Settings(
+        options.allowed, options.state_count, options.noise, options.exposure, has_fixed_labels, options.fits_states
     )
-    if not options.fits_states:
-        return segmentation
-    progress("fitting states", 0, 1)
-    segmentation = _add_states(segmentation, options, worker_count)
-    progress("fitting states", 1, 1)
-    return segmentation
+    memberships: list[Membership | None] = [None] * len(files)
+    for indices in groups.values():
+        # Files that are alike lie side by side, because neighbours may share their parameters during the choice.
+        indices.sort(key=lambda index: (files[index].tracks.source.condition, files[index].tick_time))
+        shared = choose_states([_build_file_steps(files[index], options) for index in indices], settings)
+        for rank, index in enumerate(indices):
+            memberships[index] = Membership(shared, rank)
+    return memberships
 
 
-def _split_directed_runs(prepared: PreparedTracks, runs: Runs, labels: Labels, options: Options) -> Runs:
-    """Return `runs` of one mode, split where transport reverses, unless the method follows a paper."""
-    if METHODS[options.method].follows_paper:
-        return runs
-    return split_at_reversals(prepared.tick, prepared.xyz, runs, labels.mode[runs.starts] == Mode.DIRECTED)
+def segment_file(
+    file: ClassifiedTracks, membership: Membership | None, options: Options, worker_count: int = 1
+) -> Segmentation:
+    """Fit one file's own parameters, and split its tracks into segments."""
+    stretches = file.stretches
+    mode_runs = Runs.from_equal_values(stretches.run_index, file.labels.mode)
+    if membership is None:
+        exposure = min((options.exposure or 0) / file.tick_time, 1)
+        camera = CameraEstimate.from_known(options.noise or 0, exposure, len(file.tracks))
+        return Segmentation(**vars(file), segments=mode_runs, camera=camera)
+    fit = fit_file(membership.shared, membership.index, _build_file_steps(file, options))
+    posterior = compute_posterior(fit, worker_count)
+    step_tracks = np.repeat(file.get_track_indices(stretches), stretches.lengths - 1)
+    camera = describe_camera(fit, posterior, step_tracks, len(file.tracks))
+    segmentation = Segmentation(**vars(file), segments=mode_runs, camera=camera)
+    return _add_states(segmentation, fit, posterior, options) if options.fits_states else segmentation
 
 
-def _add_states(segmentation: Segmentation, options: Options, worker_count: int) -> Segmentation:
-    """Fit the hidden Markov model, and also end a segment where the state changes."""
-    state_fit = fit_states(
-        segmentation.tick,
-        segmentation.xyz,
-        segmentation.stretches,
-        segmentation.camera,
-        track_indices=_get_track_indices(segmentation, segmentation.stretches),
-        exact_tick=segmentation.exact_tick,
-        state_count=options.state_count,
-        focal_depth=options.focal_depth,
-        worker_count=worker_count,
-    )
-    if state_fit is None:
-        return segmentation
+def _has_fixed_labels(options: Options) -> bool:
+    """Return whether the method's own labels are final. The model then adds states, noise and exposure to them."""
+    return METHODS[options.method].follows_paper or not options.fits_states
+
+
+def _build_file_steps(file: ClassifiedTracks, options: Options) -> Steps:
+    """Return a file's steps, with the method's probabilities or its fixed labels as their evidence."""
+    probabilities = file.labels.probabilities
+    if _has_fixed_labels(options):
+        certainties = np.vstack([np.eye(len(MOTION_MODES)), np.full(len(MOTION_MODES), np.nan)], dtype=np.float32)
+        probabilities = certainties[file.labels.mode]
+    return build_steps(file.time, file.xyz, file.stretches, probabilities, file.tick_time, file.max_jump)
+
+
+def _add_states(segmentation: Segmentation, fit: FileFit, posterior: FilePosterior, options: Options) -> Segmentation:
+    """Give each position its state, and its state's mode unless the labels are fixed."""
+    stretches = segmentation.stretches
+    has_step = stretches.index_in_run > 0
+    has_state = stretches.repeat(stretches.lengths > 1)
+    # A stretch's first position takes the step out of it.
+    position_steps = np.minimum(np.cumsum(has_step) - has_step, len(posterior.probabilities) - 1)
+    sequences = Runs(stretches.lengths[stretches.lengths > 1] - 1)
+    step_state, is_entry = decode_states(posterior.probabilities, posterior.entry_probabilities, sequences)
+    state = np.where(has_state, step_state[position_steps], NO_STATE)
+
     labels = segmentation.labels
-    keep_modes = METHODS[options.method].follows_paper
-    boundaries = merge_boundaries(
-        labels.mode, state_fit, segmentation.stretches, keep_modes=keep_modes, probabilities=labels.probabilities
+    if not _has_fixed_labels(options):
+        state_modes = np.array(fit.model.modes)
+        mode_probabilities = posterior.probabilities @ np.eye(len(MOTION_MODES), dtype=np.float32)[state_modes]
+        mode_probabilities = mode_probabilities.clip(0, 1)[position_steps]
+        mode_probabilities[~has_state] = np.nan
+        labels = remove_weak_labels(Labels.of(state_modes[state], mode_probabilities), stretches)
+    visit_index = np.cumsum(is_entry)[position_steps]
+    segments = Runs.from_equal_values(stretches.run_index, labels.mode, state, visit_index)
+
+    step_segments = segments.run_index[has_step]
+    is_counted = posterior.probabilities.argmax(axis=1) == step_state  # not the steps of a merged brief visit
+    weights = np.where(is_counted, 1, 1e-6)
+    total_weights = np.bincount(step_segments, weights, len(segments))
+    K_means, alpha_means = (
+        divide_or_default(np.bincount(step_segments, weights * values, len(segments)), total_weights, np.nan)
+        for values in (posterior.K * fit.shared.length_unit**2, posterior.alpha)
     )
-    labels = labels.relabel(boundaries.mode)
-    segments = _split_directed_runs(segmentation, boundaries.segments, labels, options)
-    return replace(segmentation, labels=labels, segments=segments, state_fit=state_fit, state=boundaries.state)
-
-
-def _get_track_indices(prepared: PreparedTracks, runs: Runs) -> np.ndarray:
-    """Return the index of the track that each run belongs to."""
-    first_rows = prepared.rows[runs.starts]
-    return np.searchsorted(prepared.tracks.runs.stops, first_rows, side="right")
-
-
-def _describe_segments(
-    prepared: PreparedTracks, runs: Runs, mode: np.ndarray, state: np.ndarray | None = None
-) -> Segments:
-    """Return `runs` with the mode, the track and the state of each."""
-    mode_names = np.array(LABEL_NAMES)[mode[runs.starts]]
-    state_indices = None if state is None else state[runs.starts]
-    return Segments(prepared.tick, prepared.xyz, runs, mode_names, _get_track_indices(prepared, runs), state_indices)
-
-
-def _convert_exposure_to_ticks(prepared: PreparedTracks, exposure: float | None) -> float | None:
-    """Return the exposure, given in s, as a share of a tick."""
-    if not exposure:
-        return exposure
-    if prepared.tracks.calibration.time_unit != "s":
-        raise InputError("`exposure` is in seconds, but the frame interval is unknown; give `dt` too")
-    if exposure > EXPOSURE_TOLERANCE * prepared.tick_time:
-        raise InputError(f"`exposure` of {exposure:g} s is longer than the frame interval of {prepared.tick_time:g} s")
-    return exposure / prepared.tick_time
+    estimates = estimate_states(fit, posterior, options.focal_depth)
+    states = FileStateFit(estimates, check_states(fit, posterior, step_segments), state, K_means, alpha_means)
+    return replace(segmentation, labels=labels, segments=segments, states=states)

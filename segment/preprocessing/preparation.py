@@ -1,16 +1,21 @@
-"""Prepare a file for classification: select its usable positions, subtract drift, and cut at impossible steps."""
+"""Prepare a file for classification: select its measured positions, cut at wrong links, and subtract drift."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from diffmodes.features.gaps import split_at_gaps
 from diffmodes.features.runs import Runs
+from diffmodes.segment.errors import InputError
 from diffmodes.segment.pipeline.options import Options
 from diffmodes.segment.pipeline.tracks import MovieTracks
-from diffmodes.segment.preprocessing.drift import Drift, estimate_drift
-from diffmodes.segment.preprocessing.frame_stride import find_frame_grid
-lazy from diffmodes.segment.states.outliers import find_impossible_steps
+from diffmodes.segment.preprocessing.drift import MIN_TRACK_COUNT, Drift, estimate_drift
+from diffmodes.segment.preprocessing.filaments import is_along_filaments
+from diffmodes.segment.preprocessing.outliers import find_impossible_steps, find_search_radius
+from diffmodes.segment.preprocessing.sampling import count_ticks, find_interpolated_positions, find_stride
+
+MAX_JUMP_TOLERANCE = 1.01  # for rounded coordinates
+MAX_EXCESS_SHARE = 0.01  # of the steps may exceed a search radius, as where tracks were joined by hand
 
 
 @dataclass(frozen=True)
@@ -21,27 +26,28 @@ class PreparedTracks:
     ----------
     tracks : the input.
     rows : (N,) indices of the usable positions in `tracks`.
-    stride : frames per tick; above 1 if the file holds only every n-th frame.
-    tick : (N,) time in ticks.
+    stride : frames per tick; above 1 if most steps span several frames.
+    tick : (N,) time in whole ticks.
     xyz : (N, dims) coordinates in the calibrated length unit, less any drift that was subtracted.
-    pieces : the tracks, split at one-way impossible steps.
-    drift : the motion that the tracks share; its path has one row for each of `rows`.
+    stretches : the tracks, split at long gaps and at wrong links.
+    drift : the motion that the tracks share.
+    max_jump : the tracker's search radius, if it is known or evident.
     is_impossible_step : for every position of `tracks`, whether the step into it is impossible; None if not tested.
-    empty_position_count : number of positions with an empty coordinate.
-    off_grid_position_count : number of positions between the frames of the stride.
+    empty_position_count, interpolated_position_count : the positions that were not measured.
     duplicate_frame_track_ids : ids of the tracks that have two positions in one frame.
     """
 
     tracks: MovieTracks
     rows: np.ndarray
-    stride: int
+    stride: float
     tick: np.ndarray
     xyz: np.ndarray
-    pieces: Runs
+    stretches: Runs
     drift: Drift
+    max_jump: float | None
     is_impossible_step: np.ndarray | None
     empty_position_count: int
-    off_grid_position_count: int
+    interpolated_position_count: int
     duplicate_frame_track_ids: list[str]
 
     @property
@@ -50,82 +56,103 @@ class PreparedTracks:
         return self.tracks.calibration.dt * self.stride
 
     @property
-    def exact_tick(self) -> np.ndarray:
-        """(N,) time in ticks, which differs from `tick` only if the time stamps are uneven."""
-        return _get_exact_ticks(self.tracks, self.rows, self.tick, self.stride)
+    def time(self) -> np.ndarray:
+        """(N,) exact time, in the calibrated unit."""
+        return _get_exact_frames(self.tracks, self.rows) * self.tracks.calibration.dt
 
     @property
     def is_drift_subtracted(self) -> bool:
         """Whether `xyz` is corrected for drift."""
         return self.drift.path is not None
 
-    @property
-    def shared_velocity(self) -> list[float] | None:
-        """The velocity that all tracks share, in calibrated units; None if there is no clear one."""
-        return None if self.drift.velocity is None else (self.drift.velocity / self.tick_time).tolist()
+    def get_track_indices(self, runs: Runs) -> np.ndarray:
+        """Return the index of the track that each of the `runs` of usable positions belongs to."""
+        return np.searchsorted(self.tracks.runs.stops, self.rows[runs.starts], side="right")
 
 
 def prepare_tracks(tracks: MovieTracks, options: Options) -> PreparedTracks:
-    """Select and correct the positions that the methods work on.
-
-    Parameters
-    ----------
-    tracks : the positions of one file.
-    options : says how to treat drift, and whether to search for impossible steps.
-
-    Returns
-    -------
-    PreparedTracks
-    """
+    """Select and correct the positions that the methods work on."""
     is_complete = ~np.isnan(tracks.xyz @ np.ones(tracks.xyz.shape[1]))
     has_duplicate_frames = _find_duplicate_frames(tracks, is_complete)
     rows = np.flatnonzero(is_complete & ~tracks.runs.repeat(has_duplicate_frames))
+    stride = find_stride(tracks.frame[rows], _group_by_track(tracks, rows))
+    complete_count = len(rows)
+    if options.corrects_artefacts:
+        rows = rows[~find_interpolated_positions(tracks.frame[rows], tracks.xyz[rows], _group_by_track(tracks, rows))]
+    interpolated_count = complete_count - len(rows)
+    tick = _count_ticks(tracks, rows, stride)
+    stretches = split_at_gaps(tick, _group_by_track(tracks, rows))
 
-    grid = find_frame_grid(tracks.frame[rows], _group_by_track(tracks, rows))
-    rows = rows[grid.is_usable]
-    tick = grid.tick[grid.is_usable]
+    is_impossible_step = max_jump = None
+    if options.corrects_artefacts:
+        flags = find_impossible_steps(_get_exact_frames(tracks, rows) / stride, tracks.xyz[rows], stretches)
+        is_impossible_step = np.zeros(len(tracks.frame), dtype=bool)
+        is_impossible_step[rows] = flags.is_impossible
+        # An outlier becomes a missed frame. After a jump, the track may follow another particle.
+        is_kept = ~flags.is_outlier
+        rows, tick = rows[is_kept], tick[is_kept]
+        stretches = split_at_gaps(tick, Runs.from_starts(((stretches.index_in_run == 0) | flags.is_jump)[is_kept]))
+        max_jump = _choose_search_radius(tracks, options, tick, tracks.xyz[rows], stretches)
+
     xyz = tracks.xyz[rows]
-    pieces = _group_by_track(tracks, rows)
-
-    drift = estimate_drift(tick, xyz, pieces, options.remove_drift, options.keep_drift)
+    drift = _choose_drift(_get_exact_frames(tracks, rows) / stride, xyz, stretches, options)
     if drift.path is not None:
         xyz -= drift.path
-
-    is_impossible_step = None
-    if options.flags_impossible_steps:
-        is_impossible_step = np.zeros(len(tracks.frame), dtype=bool)
-        flags = find_impossible_steps(
-            _get_exact_ticks(tracks, rows, tick, grid.stride), xyz, split_at_gaps(tick, pieces)
+    if options.corrects_artefacts and is_along_filaments(xyz, stretches):
+        raise InputError(
+            "the particles diffuse along a line each, as on filaments. Such 1D motion has no model here, and would be "
+            "given a fraction of its D"
         )
-        is_impossible_step[rows] = flags.is_impossible
-        if flags.is_impossible.any():
-            # An outlier becomes a missed frame. After a one-way jump, the track may follow another particle.
-            is_kept = ~flags.is_outlier
-            is_jump = flags.is_impossible & is_kept & np.roll(is_kept, 1)
-            pieces = Runs.from_equal_values(pieces.run_index[is_kept], np.cumsum(is_jump)[is_kept])
-            rows = rows[is_kept]
-            tick = tick[is_kept]
-            xyz = xyz[is_kept]
-            drift = replace(drift, path=None if drift.path is None else drift.path[is_kept])
-
     return PreparedTracks(
         tracks=tracks,
         rows=rows,
-        stride=grid.stride,
+        stride=stride,
         tick=tick,
         xyz=xyz,
-        pieces=pieces,
+        stretches=stretches,
         drift=drift,
+        max_jump=max_jump,
         is_impossible_step=is_impossible_step,
         empty_position_count=int(np.count_nonzero(~is_complete)),
-        off_grid_position_count=int(np.count_nonzero(~grid.is_usable)),
+        interpolated_position_count=interpolated_count,
         duplicate_frame_track_ids=[str(track_id) for track_id in tracks.ids[has_duplicate_frames]],
     )
 
 
-def _get_exact_ticks(tracks: MovieTracks, rows: np.ndarray, tick: np.ndarray, stride: int) -> np.ndarray:
-    """Return the uneven stamps of `rows` in ticks, or `tick` if the stamps are even."""
-    return tick if tracks.exact_frame is None else tracks.exact_frame[rows] / stride
+def _choose_drift(time: np.ndarray, xyz: np.ndarray, stretches: Runs, options: Options) -> Drift:
+    """Return the shared motion, with a path if the options and the data call for its subtraction."""
+    if not (options.corrects_artefacts or options.remove_drift):
+        return Drift()
+    drift = estimate_drift(time, xyz, stretches, options.remove_drift)
+    if options.remove_drift and drift.path is None:
+        raise InputError(f"`remove_drift` needs frames with at least {MIN_TRACK_COUNT} tracks, and there are none")
+    return Drift(None, drift.velocity, drift.speed, drift.is_rigid) if options.keep_drift else drift
+
+
+def _choose_search_radius(
+    tracks: MovieTracks, options: Options, tick: np.ndarray, xyz: np.ndarray, stretches: Runs
+) -> float | None:
+    """Return the user's radius, or else the file's if its steps obey it, or else the one that the steps show."""
+    if radius := options.max_jump or tracks.max_jump:
+        lengths = np.linalg.norm(stretches.diff(xyz)[stretches.diff(tick) == 1], axis=1)
+        excess_count = np.count_nonzero(lengths > MAX_JUMP_TOLERANCE * radius)
+        if excess_count <= MAX_EXCESS_SHARE * len(lengths):
+            return radius
+        if options.max_jump:
+            unit = tracks.calibration.length_unit
+            raise InputError(f"`max_jump` is {radius:g} {unit}, but {excess_count:,} steps of one frame are longer")
+    return find_search_radius(tick, xyz, stretches)
+
+
+def _get_exact_frames(tracks: MovieTracks, rows: np.ndarray) -> np.ndarray:
+    """Return the uneven time stamps of `rows` in frames, or their frame numbers if the stamps are even."""
+    return (tracks.frame if tracks.exact_frame is None else tracks.exact_frame)[rows]
+
+
+def _count_ticks(tracks: MovieTracks, rows: np.ndarray, stride: float) -> np.ndarray:
+    """Return the time of `rows` in whole ticks."""
+    runs = _group_by_track(tracks, rows)
+    return tracks.frame[rows] if stride == 1 else count_ticks(runs.diff(tracks.frame[rows]) / stride, runs)
 
 
 def _group_by_track(tracks: MovieTracks, rows: np.ndarray) -> Runs:

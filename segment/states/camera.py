@@ -1,43 +1,48 @@
-"""How the estimate of noise and exposure enters the model."""
+"""The fitted noise and exposure, in the form that the segments' fits take."""
 
 import numpy as np
 
 from diffmodes.features.fitting.camera import CameraEstimate
-from diffmodes.segment.states.initialization import sample_coarse_pieces
-from diffmodes.segment.states.model import CameraPrior
-from diffmodes.segment.states.selection import fit_coarse_model
-from diffmodes.segment.states.steps import Steps
+from diffmodes.features.fitting.intervals import Z_95
+from diffmodes.segment.states.fit import FileFit
+from diffmodes.segment.states.model import EXPOSURE, LOG_NOISE, NOISE_SPREAD
+from diffmodes.segment.states.posterior import FilePosterior
 
-MIN_INITIAL_NOISE_VARIANCE = 0.02  # in units of Steps.scale squared: EM cannot leave a noise of 0
-NOISE_PRIOR_SD_RANGE = (0.3, 2.0)  # of ln of the variance
-EXPOSURE_PRIOR_SD_RANGE = (0.05, 0.5)  # frames
+NODE_ERROR = 0.15  # of a track's ln noise variance, per unit of its spread: the nodes resolve it no better
 
 
-def build_camera_prior(camera: CameraEstimate, steps: Steps) -> CameraPrior:
-    """Turn the estimate of noise and exposure into a prior. What the user gave has no error, and stays fixed.
+def describe_camera(
+    fit: FileFit, posterior: FilePosterior, step_tracks: np.ndarray, track_count: int
+) -> CameraEstimate:
+    """Return the camera of one file. `step_tracks` has the index of each step's track."""
+    model = fit.model
+    camera = model.camera[0]
+    dimension_count = fit.steps.displacement.shape[1]
+    _, indices, _, _ = model.unpack(np.arange(len(model.parameters)))
+    noise_index, exposure_index = indices[0, [LOG_NOISE, EXPOSURE]]
+    axis_variances = np.exp(camera[[LOG_NOISE, LOG_NOISE, LOG_NOISE + 1][:dimension_count]])
+    centre = 2 * axis_variances.mean() * fit.shared.length_unit**2
+    rounding_offset = 2 * fit.steps.rounding_variance[0] * fit.shared.length_unit**2
 
-    The errors have a floor, because the estimate was made without knowing the states.
-    """
-    mean_variance = steps.group_shares @ steps.group_noise_variances
-    is_noise_given = camera.noise_variance_error == 0
-    start_variance = mean_variance if is_noise_given else max(mean_variance, MIN_INITIAL_NOISE_VARIANCE)
-    relative_error = camera.noise_variance_error / (mean_variance * steps.scale**2)
-    noise_sd = 0 if is_noise_given else np.clip(relative_error, *NOISE_PRIOR_SD_RANGE)
-    axial_sd = NOISE_PRIOR_SD_RANGE[1] if len(steps.axis_sets) == 2 else 0
-    exposure_sd = 0 if camera.exposure_error == 0 else np.clip(camera.exposure_error, *EXPOSURE_PRIOR_SD_RANGE)
-    log_factors = np.log(start_variance / mean_variance * np.maximum(camera.axis_noise_factors[[0, -1]], 0.1))
-    return CameraPrior(np.append(log_factors, min(camera.exposure, 1)), np.array([noise_sd, axial_sd, exposure_sd]))
+    # Blur and noise trade off, so the error of the noise is given at a fixed exposure, and its shift with the exposure.
+    exposure_variance = fit.covariance[exposure_index, exposure_index]
+    slope = fit.covariance[noise_index, exposure_index] / exposure_variance if exposure_variance else 0.0
+    relative_error = np.sqrt(max(fit.covariance[noise_index, noise_index] - slope**2 * exposure_variance, 0))
+    exposure_range = np.clip(camera[EXPOSURE] + Z_95 * np.sqrt(exposure_variance) * np.array([-1, 1]), 0, 1)
 
-
-def choose_noise_levels(pooled: Steps, per_track: Steps, camera: CameraEstimate) -> Steps:
-    """Return whichever of two versions of the steps a model of two states fits better.
-
-    A few mislabelled tracks can make the noise seem to vary. Wrong levels would then be
-    compensated by extra states.
-    """
-
-    def compute_log_likelihood(steps: Steps) -> float:
-        estimate = fit_coarse_model(sample_coarse_pieces(steps), 2, build_camera_prior(camera, steps))
-        return estimate.statistics.log_likelihood
-
-    return max(pooled, per_track, key=compute_log_likelihood)
+    step_counts = np.bincount(step_tracks, minlength=track_count)
+    means = np.bincount(step_tracks, posterior.log_noise, track_count) / np.maximum(step_counts, 1)
+    squares = np.bincount(step_tracks, posterior.squared_log_noise, track_count) / np.maximum(step_counts, 1)
+    variances = np.maximum(squares - means**2, 0) + (NODE_ERROR * camera[NOISE_SPREAD]) ** 2
+    track_offsets = centre * np.exp(means)
+    typical_offset = centre * np.exp(posterior.log_noise.mean(dtype=float))
+    return CameraEstimate(
+        exposure=float(camera[EXPOSURE]),
+        exposure_range=tuple(exposure_range.tolist()),
+        offset=typical_offset + rounding_offset,
+        offset_shifts=tuple((typical_offset * slope * (exposure_range - camera[EXPOSURE])).tolist()),
+        track_offsets=track_offsets + rounding_offset,
+        track_offset_errors=track_offsets * np.sqrt(relative_error**2 + variances),
+        offset_error=typical_offset * relative_error,
+        noise_varies=bool(model.is_camera_fitted[NOISE_SPREAD]),
+    )

@@ -1,67 +1,151 @@
-"""What the fitted model predicts: the distributions of D and of jump lengths."""
+"""What the states predict, beside what was observed: the MSD, the jump lengths, and each segment's apparent D."""
 
-from statistics import NormalDist
+from dataclasses import dataclass
 
 import numpy as np
 
-from diffmodes.segment.states.emissions import compute_autocovariance
-from diffmodes.segment.states.fit import StateFit
-from diffmodes.segment.states.model import LOG_K_SPREAD, StateKind, build_quadrature, skew_deviation
-from diffmodes.segment.states.parameters import Z_95
+from diffmodes.features.msd_fits import divide_or_default
+from diffmodes.features.runs import Runs
+from diffmodes.segment.states.emissions import average_over_headings, compute_moments
+from diffmodes.segment.states.fit import FileFit
+from diffmodes.segment.states.posterior import FilePosterior
+from diffmodes.segment.states.steps import BOUNDARIES, build_frame_pattern
 
-QUANTILE_COUNT = 400
+# A state fails the check if the deviation is both beyond chance and large enough to matter.
+MAX_MSD_ERRORS = 4.0  # standard errors
+MAX_MSD_DEVIATION = 0.25  # in ln MSD
+MAX_KS_STATISTIC = 2.0  # times 1 / √steps, which chance exceeds once in 1,500
+MAX_CDF_DEVIATION = 0.06
+MIN_PAIR_COUNT = 10
+LOG_GRID = np.linspace(-10, 10, 1001)  # of jump lengths, in the model's unit
+D_BINS_PER_DECADE = 10
 
 
-def compute_jump_lengths(fit: StateFit) -> np.ndarray:
-    """Return the lengths in x and y of the observed one-frame steps, in the unit of the input."""
-    steps = fit.steps
-    rows = np.flatnonzero(steps.is_observed)
-    rows = rows[steps.group_spans[steps.group[rows]] == 1]
-    return np.hypot(*steps.displacement[rows, :2].T).astype(float) * steps.scale
+@dataclass(frozen=True)
+class StateCheck:
+    """The observed and the fitted distributions of one file, in its units.
 
-
-def compute_jump_length_cdf(fit: StateFit, distances: np.ndarray, lag: int = 1) -> np.ndarray:
-    """Return the probability that a jump in x and y is in each state and no longer than each distance (Eq S19).
-
-    Parameters
+    Attributes
     ----------
-    fit : StateFit
-    distances : (n,) array, in the unit of the input.
-    lag : int, in frames
-        Above 1, changes of state during the jump and the loss of fast molecules are neglected.
-
-    Returns
-    -------
-    (states, n) array. Its sum over the states is the cumulative distribution of all jumps.
+    lag_times, pair_counts, observed_msd, fitted_msd : (lags, states) arrays. The MSD is over all axes, with noise.
+    jump_lengths : (jumps,) array, the lengths in x and y of the steps of one frame.
+    length_grid, fitted_cdf : (points,) arrays, the distribution that the states predict for them.
+    D_bins : (bins,) array. Bin i starts at 10^(i / D_BINS_PER_DECADE).
+    observed_D_shares, fitted_D_shares : (bins,) arrays, the shares of the steps by their segment's apparent D.
+    misfits : for each state, the names of the distributions that it does not describe.
     """
+
+    lag_times: np.ndarray
+    pair_counts: np.ndarray
+    observed_msd: np.ndarray
+    fitted_msd: np.ndarray
+    jump_lengths: np.ndarray
+    length_grid: np.ndarray
+    fitted_cdf: np.ndarray
+    D_bins: np.ndarray
+    observed_D_shares: np.ndarray
+    fitted_D_shares: np.ndarray
+    misfits: list[str]
+
+
+def check_states(fit: FileFit, posterior: FilePosterior, step_segments: np.ndarray) -> StateCheck:
+    """Compare the data with the fitted states. `step_segments` has the index of each step's segment."""
+    model = fit.model
     steps = fit.steps
-    points, node_weights = build_quadrature(fit.model.node_count)
-    nodes = fit.model.compute_nodes(points, 1)
-    noise_variances = steps.compute_noise_variances(nodes.noise_factor)[:, 0]
-    frame_durations = (steps.group_durations / steps.group_spans)[:, None]  # 1, unless the time stamps are uneven
-    exposure = fit.model.exposure
-    autocovariance = compute_autocovariance(nodes.K, nodes.alpha, noise_variances, exposure, lag * frame_durations)
-    variances = autocovariance[..., :1] * steps.scale**2  # (groups, nodes, 1)
-    node_cdfs = np.average(-np.expm1(-(distances**2) / (2 * variances)), axis=0, weights=steps.group_shares)
-    state_cdfs = node_weights @ node_cdfs.reshape(fit.model.state_count, len(node_weights), -1)
-    return fit.parameters.share[0, :, None] * state_cdfs
+    totals = posterior.totals
+    length = fit.shared.length_unit
+    observed_msd = divide_or_default(totals.observed_squares, totals.pair_counts, np.nan)
+    fitted_msd = divide_or_default(totals.fitted_squares, totals.pair_counts, np.nan)
+    # The relative variance of a free particle's MSD at lag k is about 2k / 3 per pair (Qian 1991). Slow drifts of a
+    # subdiffusive or directed one make it larger, so k is used.
+    errors = np.sqrt(BOUNDARIES[1:, None] / np.maximum(totals.pair_counts, 1e-9))
+    deviations = np.abs(np.log((totals.observed_squares.clip(0) + 1e-9) / (totals.fitted_squares + 1e-9)))
+    fails_msd = np.any(deviations > np.maximum(MAX_MSD_ERRORS * errors, MAX_MSD_DEVIATION), axis=0)
+
+    is_one_frame = steps.duration < 1.5 * steps.frame_time[0]
+    jump_lengths = _measure_jumps(fit, is_one_frame)
+    variances, transport = _predict_jumps(fit)
+    node_cdfs = compute_jump_cdf(variances, transport, np.exp(LOG_GRID), steps.max_jump[0])
+    fitted_counts = model.nodes.membership.T @ (totals.frame_step_counts[:, None] * node_cdfs)
+    grid_index = np.searchsorted(np.exp(LOG_GRID[:-1]), jump_lengths)
+    weights = posterior.fitted_probabilities[is_one_frame].T
+    observed_counts = np.cumsum([np.bincount(grid_index, each, len(LOG_GRID)) for each in weights], axis=1)
+    jump_counts = np.maximum(observed_counts[:, -1], 1)
+    distances = np.abs(observed_counts - fitted_counts).max(axis=1) / jump_counts
+    fails_jumps = distances > np.maximum(MAX_KS_STATISTIC / np.sqrt(jump_counts), MAX_CDF_DEVIATION)
+
+    segments = Runs.from_equal_values(step_segments[is_one_frame])
+    scale = length**2 / (4 * steps.frame_time[0] * fit.shared.time_unit)
+    node_D = (2 * variances + transport**2) * scale
+    D_distribution = _bin_apparent_D(fit, posterior, segments.mean(jump_lengths**2) * scale, segments, weights, node_D)
+    return StateCheck(
+        divide_or_default(totals.lag_sums, totals.pair_counts, np.nan) * fit.shared.time_unit,
+        totals.pair_counts * (totals.pair_counts >= MIN_PAIR_COUNT),
+        observed_msd * length**2,
+        fitted_msd * length**2,
+        jump_lengths * length,
+        np.exp(LOG_GRID) * length,
+        fitted_counts.sum(axis=0) / len(jump_lengths),
+        *D_distribution,
+        misfits=[
+            " and ".join(["MSD"] * bool(msd) + ["jump lengths"] * bool(jumps))
+            for msd, jumps in zip(fails_msd, fails_jumps)
+        ],
+    )
 
 
-def compute_D_distribution(fit: StateFit) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distribution of D over all steps: each state's population, widened by the error of its mean.
+def _measure_jumps(fit: FileFit, is_one_frame: np.ndarray) -> np.ndarray:
+    """Return the lengths in x and y. Rounded coordinates are spread evenly over their pixel, so no length is missing."""
+    jumps = fit.steps.displacement[is_one_frame, :2]
+    if resolution := np.sqrt(12 * fit.steps.rounding_variance[0]):
+        jumps = jumps + resolution * np.random.default_rng(0).uniform(-0.5, 0.5, jumps.shape)
+    return np.sqrt(np.vecdot(jumps, jumps))
 
-    Returns
-    -------
-    D : (states, QUANTILE_COUNT) array, in length² / frame
-        Equally probable values of D over one frame. 0 for an immobile state.
-    weights : (states, QUANTILE_COUNT) array, which sums to 1.
+
+def _predict_jumps(fit: FileFit) -> tuple[np.ndarray, np.ndarray]:
+    """Return each node's variance per axis of a jump in x and y, and the length of its mean."""
+    model = fit.model
+    pattern = build_frame_pattern(fit.steps)
+    moments = compute_moments(model, model.motion, model.camera, pattern)
+    variances = moments.covariance[0, :, 0, 0, 0] + pattern.rounding_variance  # which `_measure_jumps` adds
+    return variances, moments.transport[0, :, 0, 0] * np.sqrt(2 / pattern.dimension_count)
+
+
+def compute_jump_cdf(variances: np.ndarray, transport: np.ndarray, lengths: np.ndarray, max_jump: float) -> np.ndarray:
+    """Return the (nodes, lengths) Rice distribution of jumps in 2D, up to the search radius (Eq S21).
+
+    `lengths` are evenly spaced in their logarithm.
     """
-    parameters = fit.parameters
-    is_mobile = np.not_equal(parameters.kinds, StateKind.IMMOBILE)
-    mean, _, high = parameters.K[:, is_mobile, None]
-    width = np.hypot(fit.model.motion[is_mobile, LOG_K_SPREAD, None], np.log(high / mean) / Z_95)
-    quantiles = [NormalDist().inv_cdf((index + 0.5) / QUANTILE_COUNT) for index in range(QUANTILE_COUNT)]
-    factors = np.exp(skew_deviation(width * quantiles))
-    D = np.zeros((len(is_mobile), QUANTILE_COUNT))
-    D[is_mobile] = mean * factors / factors.mean(axis=1, keepdims=True)
-    return D, np.repeat(parameters.share[0, :, None] / QUANTILE_COUNT, QUANTILE_COUNT, axis=1)
+    squares = lengths**2 / variances[:, None]
+    heading_average, _ = average_over_headings(squares * (transport**2 / variances)[:, None], 2)
+    log_density = np.log(squares) - squares / 2 + heading_average - 1e3 * (lengths > max_jump)
+    density = np.exp(np.maximum(log_density - log_density.max(axis=1, keepdims=True), -100))
+    return (np.cumsum(density, axis=1) - density / 2) / density.sum(axis=1, keepdims=True)
+
+
+def _bin_apparent_D(
+    fit: FileFit,
+    posterior: FilePosterior,
+    apparent_D: np.ndarray,
+    segments: Runs,
+    weights: np.ndarray,
+    node_D: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the bins, and the observed and the fitted shares. The mean of n squared jumps is about gamma-distributed."""
+    bin_index = np.floor(D_BINS_PER_DECADE * np.log10(np.maximum(apparent_D, node_D.min() / 1000))).astype(int)
+    bins = np.arange(bin_index.min() - 2, bin_index.max() + 3)
+    observed = np.bincount(bin_index - bins[0], segments.lengths, len(bins))
+
+    nodes = fit.model.nodes
+    node_counts = posterior.totals.frame_step_counts + 1e-9
+    node_shares = node_counts / (node_counts @ nodes.membership)[nodes.state]
+    length_class = segments.repeat(np.rint(np.log2(segments.lengths)).astype(int))
+    class_counts = np.array([np.bincount(length_class, each) for each in weights])  # (states, classes)
+    shapes = 2.0 ** np.arange(class_counts.shape[1])[:, None, None]
+    ratios = 10 ** ((bins[:, None] + np.linspace(0.1, 0.9, 5)) / D_BINS_PER_DECADE)
+    fitted = np.zeros(len(bins))
+    for state, share, D in zip(nodes.state, node_shares, node_D):
+        log_density = shapes * (np.log(ratios / D) - ratios / D)
+        density = np.exp(np.maximum(log_density - log_density.max(axis=(1, 2), keepdims=True), -100)).sum(axis=2)
+        fitted += share * class_counts[state] @ (density / density.sum(axis=1, keepdims=True))
+    return bins, observed / segments.row_count, fitted / segments.row_count

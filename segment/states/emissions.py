@@ -1,117 +1,194 @@
-"""The likelihood of a step, given the steps before it: fractional Gaussian noise as a camera records it."""
+"""The likelihood of a step, given the displacements before it. One MSD curve gives it for every mode."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from diffmodes.features.fitting.motion_models import compute_blurred_power_law
-from diffmodes.segment.states.steps import ORDER_COUNT, Steps
+from diffmodes.features.fitting.motion_models import Motion, compute_msd
+from diffmodes.segment.states.model import (
+    EXPOSURE,
+    FRACTION,
+    LOG_NOISE,
+    NOISE_SPREAD,
+    StateModel,
+    compute_motion,
+)
+from diffmodes.segment.states.steps import BOUNDARIES, PAIRS, Patterns
+from diffmodes.sim.modes import Mode
 
-MIN_STEP_VARIANCE = 1e-5  # in units of Steps.scale squared: bounds the likelihood of steps of exactly 0
+BOUNDARY_PAIRS = np.triu_indices(len(BOUNDARIES), 1)
+JITTER = 1e-7  # of the variances: keeps the covariance of noiseless motion positive definite
+RADIAL_NODES, RADIAL_WEIGHTS = np.polynomial.legendre.leggauss(16)
 
-# In frames. Blur grows as exposure^alpha, whose slope at 0 is infinite for alpha < 1, so that a negligible
-# exposure could stand in for noise. Below this value it is interpolated linearly, which is exact for alpha = 1.
-SHORT_EXPOSURE = 0.2
+
+@dataclass(frozen=True)
+class Moments:
+    """The distribution of a step and the displacements before it, along one axis.
+
+    Attributes
+    ----------
+    covariance : (..., patterns, nodes, axis sets, displacements, displacements) array.
+    transport : (..., patterns, nodes, 1, displacements) array, the mean along the heading; 0 unless directed.
+    """
+
+    covariance: np.ndarray
+    transport: np.ndarray
 
 
 @dataclass(frozen=True)
 class Predictors:
-    """Linear predictors of a step from the 0, 1, ... steps before it.
+    """The best linear predictors of a step from its 0, 1, ... 7 earlier displacements.
 
     Attributes
     ----------
-    filters : (..., order, lag) array
-        The prediction error is the sum over the lags of the filter times the step that many rows earlier.
-    variances : (..., order) array
-        The variance of that error, per axis.
+    filters : (..., order, displacements) array. Its product with the displacements is the prediction error.
+    variances : (..., order) array, the variance of that error per axis.
+    transport : (..., order) array, its mean along the heading.
+    heading_filters : like `filters`. Its product with the displacements is the evidence for the heading.
     """
 
     filters: np.ndarray
     variances: np.ndarray
+    transport: np.ndarray
+    heading_filters: np.ndarray
 
 
-def compute_autocovariance(
-    K: np.ndarray, alpha: np.ndarray, noise_variance: np.ndarray, exposure: np.ndarray, span: np.ndarray
+def compute_moments(model: StateModel, motion: np.ndarray, camera: np.ndarray, patterns: Patterns) -> Moments:
+    """Return the moments at each node of `model`, for its `motion` and `camera`, which may have leading axes."""
+    motion = motion[..., patterns.parameter_set, :, :]
+    camera = camera[..., patterns.parameter_set, :]
+    nodes = model.nodes
+    log_noise = camera[..., None, LOG_NOISE : LOG_NOISE + len(patterns.axis_counts)]
+    log_noise = log_noise + camera[..., None, NOISE_SPREAD, None] * nodes.points[2, :, None]
+    noise_variance = np.exp(log_noise) + patterns.rounding_variance[:, None, None]
+    msd, transport = [], []
+    for state, mode in enumerate(model.modes):
+        columns = motion[..., state, :]
+        members = compute_motion(mode, columns, nodes.points[:, nodes.state == state])
+        members = Motion(**{name: np.expand_dims(values, -1) for name, values in vars(members).items()})
+        exposure = camera[..., EXPOSURE] * (columns[..., FRACTION] if mode == Mode.ANOMALOUS else 1)
+        msd.append(compute_boundary_msd(mode, members, exposure, patterns))
+        transport.append(np.zeros((*msd[-1].shape[:-1], len(BOUNDARIES) - 1)))
+        if mode == Mode.DIRECTED:
+            transport[-1] += np.sqrt(columns[..., FRACTION, None, None]) * _compute_transport(members, patterns)
+    mean = np.concatenate(transport, axis=-2)[..., None, :]
+    covariance = compute_covariance(np.concatenate(msd, axis=-2), noise_variance)
+    return Moments(covariance - mean[..., None] * mean[..., None, :] / patterns.dimension_count, mean)
+
+
+def compute_boundary_msd(mode: Mode, motion: Motion, exposure: np.ndarray, patterns: Patterns) -> np.ndarray:
+    """Return the (..., patterns, nodes, BOUNDARY_PAIRS) MSD per axis between any two boundaries of displacements."""
+    earlier, later = BOUNDARY_PAIRS
+    lags = patterns.times[:, later] - patterns.times[:, earlier]
+    frame_time = np.minimum(patterns.frame_time, lags.min(axis=1))  # an exposure ends before the next one starts
+    exposure_time = (exposure * frame_time)[..., None, None]
+    return compute_msd(mode.label, motion, lags[:, None], patterns.dimension_count, exposure_time)
+
+
+def compute_covariance(msd: np.ndarray, noise_variance: np.ndarray) -> np.ndarray:
+    """Return the covariance of the displacements: half a signed sum of four values of the MSD (Eq S4).
+
+    Parameters
+    ----------
+    msd : (..., BOUNDARY_PAIRS) array, without noise.
+    noise_variance : (..., axis sets) array.
+    """
+    observed_msd = msd[..., None, :] + 2 * noise_variance[..., None]
+    matrix = np.zeros((*observed_msd.shape[:-1], len(BOUNDARIES), len(BOUNDARIES)))
+    matrix[..., *BOUNDARY_PAIRS] = observed_msd
+    matrix[..., *BOUNDARY_PAIRS[::-1]] = observed_msd
+    covariance = -np.diff(np.diff(matrix, axis=-1), axis=-2) / 2
+    return covariance * (1 + JITTER * np.eye(len(BOUNDARIES) - 1))
+
+
+def _compute_transport(motion: Motion, patterns: Patterns) -> np.ndarray:
+    """Return the mean of each displacement along the heading that the run has at the start of the step."""
+    times = (patterns.times[:, 1:2] - patterns.times)[:, None]
+    fading = -np.expm1(-np.abs(times) / motion.persistence_time)
+    return -np.diff(np.sign(times) * motion.speed * motion.persistence_time * fading)
+
+
+def compute_predictors(moments: Moments) -> Predictors:
+    """Return the predictors of every order, from one Cholesky factorisation (Eq S5)."""
+    covariance = moments.covariance
+    # Row j of `whitening` turns the earlier displacements into the j-th of seven independent, standard normal values.
+    whitening = _invert_triangular(np.linalg.cholesky(covariance[..., 1:, 1:]))
+    loadings = np.matvec(whitening, covariance[..., 1:, 0])
+    heading_loadings = np.matvec(whitening, moments.transport[..., 1:])
+    is_used = np.tri(len(BOUNDARIES) - 1, len(BOUNDARIES) - 2, -1)  # (order, independent value)
+    filters = np.ones_like(covariance)
+    filters[..., 1:] = -(is_used * loadings[..., None, :]) @ whitening
+    heading_filters = np.zeros_like(covariance)
+    heading_filters[..., 1:] = (is_used * heading_loadings[..., None, :]) @ whitening
+    variances = covariance[..., 0, :1] - loadings**2 @ is_used.T
+    return Predictors(filters, variances, np.matvec(filters, moments.transport), heading_filters)
+
+
+def _invert_triangular(lower: np.ndarray) -> np.ndarray:
+    """Return the inverses of lower triangular matrices by forward substitution, which beats `inv` on many small ones."""
+    inverse = np.zeros_like(lower)
+    for row in range(lower.shape[-1]):
+        inverse[..., row, :] = -np.einsum("...i,...ij->...j", lower[..., row, :row], inverse[..., :row, :])
+        inverse[..., row, row] = 1
+        inverse[..., row, :] /= lower[..., row, row, None]
+    return inverse
+
+
+def compute_coefficients(predictors: Predictors, patterns: Patterns, directed_nodes: np.ndarray) -> np.ndarray:
+    """Return the (..., patterns, order, terms, features) weights of the products of displacements (Eq S6 and S7).
+
+    The first terms are the Gaussian log-likelihood at each node. Each directed node has two more: the squared
+    evidence for the heading with the step, and without it.
+    """
+    variances = predictors.variances
+    axis_counts = patterns.axis_counts[:, None]
+    transport_cost = predictors.transport**2 / variances / patterns.dimension_count
+    constant = -np.sum(axis_counts * (np.log(2 * np.pi * variances) + transport_cost), axis=-2) / 2
+    if np.isfinite(patterns.max_jump).any():
+        constant -= np.log(compute_link_probability(predictors, patterns))[..., None]
+    gaussian = _square_filters(predictors.filters, -0.5 / variances, constant)
+    if len(directed_nodes) == 0:
+        return gaussian
+    before = predictors.heading_filters[..., directed_nodes, :, :, :]
+    update = predictors.filters * (predictors.transport / variances)[..., None]
+    after = before + update[..., directed_nodes, :, :, :]
+    return np.concatenate([gaussian, _square_filters(after), _square_filters(before)], axis=-2)
+
+
+def _square_filters(
+    filters: np.ndarray, factor: np.ndarray | float = 1, constant: np.ndarray | float = 0
 ) -> np.ndarray:
-    """Return the covariance per axis of two steps that are 0, 1, ... steps apart (Eq S1 and S2).
+    """Return the coefficients of `factor` × |filter · displacements|² + `constant`, with the order before the nodes."""
+    first, second = PAIRS
+    weighted = filters * np.expand_dims(factor, -1)
+    pairs = weighted[..., first] * filters[..., second] * np.where(first == second, 1, 2)
+    *leading_shape, node_count, axis_set_count, order_count, pair_count = pairs.shape
+    coefficients = np.empty((*leading_shape, node_count, order_count, axis_set_count * pair_count + 1))
+    coefficients[..., :-1] = pairs.swapaxes(-2, -3).reshape(*coefficients.shape[:-1], -1)
+    coefficients[..., -1] = constant
+    return coefficients.swapaxes(-2, -3)
 
-    Parameters
-    ----------
-    K : array, in length² / frame^alpha. The true MSD per axis is 2 K t^alpha.
-    alpha : array, between 0 and 2.
-    noise_variance : array, per axis, in length².
-    exposure : array, in frames, from 0 to 1.
-    span : array, the duration of a step in frames. All five broadcast together.
 
-    Returns
-    -------
-    (..., ORDER_COUNT) array, in length².
+def compute_link_probability(predictors: Predictors, patterns: Patterns) -> np.ndarray:
+    """Return the (..., patterns, nodes) probability that a step is within the tracker's search radius (Eq S9)."""
+    variance = predictors.variances[..., 0] @ patterns.axis_counts / patterns.dimension_count
+    # A tracker closes a gap over a longer distance than it links successive frames.
+    squared_radius = np.where(patterns.is_one_frame, patterns.max_jump**2, np.inf)[:, None]
+    squared_radius = np.maximum(squared_radius - predictors.transport[..., 0, 0] ** 2, squared_radius / 100)
+    limit = np.sqrt(np.minimum(squared_radius / variance, 36))[..., None]
+    # The length of a standard normal vector has the chi distribution.
+    lengths = limit * (RADIAL_NODES + 1) / 2
+    density = lengths ** (patterns.dimension_count - 1) * np.exp(-(lengths**2) / 2)
+    normaliser = 1 if patterns.dimension_count == 2 else np.sqrt(np.pi / 2)
+    return (density * limit / 2) @ RADIAL_WEIGHTS / normaliser
+
+
+def average_over_headings(squared_evidence: np.ndarray, dimension_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return ln of the mean of exp(z · heading) over all headings, less a constant, and its slope in |z|² (Eq S7).
+
+    The mean is the Bessel function I₀(|z|) in 2D and sinh |z| / |z| in 3D. This closed form has the exact slope
+    for small and for large |z|.
     """
-    exposure = exposure * np.minimum(span, 1)  # an exposure ends within its step
-    lags = span[..., None] * np.arange(1, ORDER_COUNT + 1)
-    sharp = lags ** alpha[..., None]
-    blurred = compute_blurred_power_law(lags, alpha[..., None], np.maximum(exposure, SHORT_EXPOSURE)[..., None])
-    motion = sharp + (blurred - sharp) * np.minimum(exposure / SHORT_EXPOSURE, 1)[..., None]
-    msd = 2 * K[..., None] * motion + 2 * noise_variance[..., None]
-    symmetric_msd = np.concatenate([msd[..., :1], np.zeros_like(msd[..., :1]), msd], axis=-1)  # from lag -1
-    return np.diff(symmetric_msd, n=2) / 2
-
-
-def compute_predictors(autocovariance: np.ndarray) -> Predictors:
-    """Return the best linear predictor of each order, by the Levinson-Durbin recursion (Eq S3).
-
-    Parameters
-    ----------
-    autocovariance : (..., ORDER_COUNT) array
-    """
-    filters = np.zeros((*autocovariance.shape, ORDER_COUNT))
-    filters[..., 0] = 1
-    variances = np.empty_like(autocovariance)
-    variances[..., 0] = autocovariance[..., 0] + MIN_STEP_VARIANCE
-    for order in range(1, ORDER_COUNT):
-        previous = filters[..., order - 1, : order + 1]
-        reflection = np.einsum("...i,...i", previous, autocovariance[..., order::-1]) / variances[..., order - 1]
-        filters[..., order, : order + 1] = previous - reflection[..., None] * previous[..., ::-1]
-        variances[..., order] = variances[..., order - 1] * (1 - reflection**2)
-    return Predictors(filters, variances)
-
-
-def compute_group_predictors(
-    steps: Steps, K: np.ndarray, alpha: np.ndarray, noise_factor: np.ndarray, exposure: np.ndarray
-) -> Predictors:
-    """Return the predictors for each group of `steps`, set of axes and node.
-
-    Parameters
-    ----------
-    steps : Steps
-    K, alpha : (..., nodes) arrays
-    noise_factor : (..., axis sets, nodes) array, which multiplies each group's noise variance.
-    exposure : (...) array, in frames.
-
-    Returns
-    -------
-    Predictors, with the leading shape (..., groups, axis sets, nodes).
-    """
-    durations = steps.group_durations[:, None, None]
-    autocovariance = compute_autocovariance(
-        K[..., None, None, :],
-        alpha[..., None, None, :],
-        steps.compute_noise_variances(noise_factor),
-        exposure[..., None, None, None],
-        durations,
-    )
-    return compute_predictors(autocovariance)
-
-
-def compute_coefficients(predictors: Predictors) -> np.ndarray:
-    """Return the weights that turn `compute_products` into a log-likelihood (Eq S4).
-
-    Returns
-    -------
-    (..., order, ORDER_COUNT**2 + 1) array
-    """
-    variances = predictors.variances[..., None]
-    outer_products = predictors.filters[..., :, None] * predictors.filters[..., None, :]
-    quadratic = -outer_products.reshape(*predictors.variances.shape, -1) / (2 * variances)
-    constant = -np.log(2 * np.pi * variances) / 2
-    return np.concatenate([quadratic, constant], axis=-1)
+    root = np.sqrt(np.maximum(squared_evidence, 0) + (dimension_count + 1) ** 2 / 4)
+    shifted_root = root + (dimension_count - 1) / 2
+    return root - (dimension_count - 1) / 2 * np.log(shifted_root), 0.5 / shifted_root

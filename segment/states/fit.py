@@ -1,163 +1,148 @@
-"""The entry point: from the positions of one file to its states."""
+"""The entry point: one set of states for all files of a run, and then each file's own parameters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 
 import numpy as np
 
-from diffmodes.features.fitting.camera import CameraEstimate
-from diffmodes.features.parallel import map_in_threads
-from diffmodes.features.runs import Runs
-from diffmodes.segment.states.camera import build_camera_prior, choose_noise_levels
-from diffmodes.segment.states.decoding import decode_states
-from diffmodes.segment.states.expectation import Statistics, run_e_step
-from diffmodes.segment.states.initialization import sample_coarse_pieces, sample_pieces
-from diffmodes.segment.states.maximization import update_chain
-from diffmodes.segment.states.model import StateModel
-from diffmodes.segment.states.parameters import StateParameters, summarize_states
-from diffmodes.segment.states.selection import select_model
-from diffmodes.segment.states.steps import Steps, build_batch, build_steps, split_sequences
-from diffmodes.segment.states.uncertainty import extend_to_file
+from diffmodes.segment.states.initialization import KnownCamera
+from diffmodes.segment.states.model import EXPOSURE, LOG_NOISE, LOG_Z_NOISE, StateModel, compute_mean_msd
+from diffmodes.segment.states.optimization import Prior, maximize_posterior
+from diffmodes.segment.states.scores import compute_covariance
+from diffmodes.segment.states.selection import EVIDENCE_WEIGHT, Search, get_evidence_weight, select_model
+from diffmodes.segment.states.steps import Steps, build_batch, concatenate_steps
+from diffmodes.sim.modes import Mode
 
-NO_STATE = -1
-MIN_STEP_COUNT = 5  # with fewer observed steps in a file, no model is fitted
-# The pass over the whole file cuts long tracks into pieces that overlap by twice the margin.
-PIECE_LENGTH = 400
-PIECE_MARGIN = 30
-BATCH_ROW_COUNT = 30_000
-# A file up to this size gets a second pass, with the final parameters and nodes that resolve broad states better.
-REFINED_NODE_COUNT = 16
-MAX_REFINED_ROW_COUNT = 200_000
+SELECTION_STEP_COUNT = 16_000  # the sample on which the structure is chosen
+MIN_SET_STEP_COUNT = 3000  # of that sample, for each parameter set
+MAX_SET_COUNT = 10  # more files than this share parameter sets while the structure is chosen
+RARE_MODE_STEP_COUNT = 400  # the sample includes this many steps of every mode that has them
+FILE_STEP_COUNT = 60_000  # the sample from which a file's own parameters are estimated
+FILE_TOLERANCE = 0.05  # of that fit, in log-likelihood
+MIN_AGEING = 0.7  # a weaker one also arises because the model describes young visits less well than old ones
+ORDERING_LAG = 4.0  # frames: states are numbered by their MSD at this lag
 
 
 @dataclass(frozen=True)
-class StateFit:
-    """The states of one file. Time is in frames, and length in the unit of the input.
+class Settings:
+    """What the user has decided.
 
     Attributes
     ----------
-    parameters : StateParameters
-    state : (positions,) int8 array
-        The state of the step into each position; a stretch's first position has that of the step out of
-        it. `NO_STATE` in a stretch of one position.
-    is_changepoint : (positions,) bool array
-        True at the first position after a change of state, or after a hop between two sites.
-    probabilities : (positions, states) float32 array
-        The posterior probability of each state. NaN in a stretch of one position.
-    noise_variances : (axis sets,) array
-        The mean variance of the localisation error, per axis: of x and y, then of z if there is one.
-    exposure : float
-    model, steps
-        The fitted model and its data, for `distributions` and `segment_means`.
+    allowed : the modes to choose from.
+    state_count : the number of states; None to choose it from the data.
+    noise : the localisation error per axis, in the files' length unit; None to estimate it.
+    exposure : in the files' time unit; None to estimate it.
+    has_fixed_labels : whether the evidence decides the mode of each step.
+    can_split : whether a mode may have several states.
     """
 
-    parameters: StateParameters
-    state: np.ndarray
-    is_changepoint: np.ndarray
-    probabilities: np.ndarray
-    noise_variances: np.ndarray
-    exposure: float
-    model: StateModel
-    steps: Steps
+    allowed: Sequence[Mode]
+    state_count: int | None = None
+    noise: float | None = None
+    exposure: float | None = None
+    has_fixed_labels: bool = False
+    can_split: bool = True
 
 
-def fit_states(
-    tick: np.ndarray,
-    xyz: np.ndarray,
-    stretches: Runs,
-    camera: CameraEstimate,
-    *,
-    track_indices: np.ndarray | None = None,
-    exact_tick: np.ndarray | None = None,
-    state_count: int | None = None,
-    focal_depth: float | None = None,
-    worker_count: int = 1,
-) -> StateFit | None:
-    """Fit the hidden Markov model of diffusive states to the tracks of one file.
+@dataclass(frozen=True)
+class SharedStates:
+    """The states of all files.
 
-    Parameters
+    Attributes
     ----------
-    tick : (positions,) int array, in frames.
-    xyz : (positions, 2 or 3) array, in any length unit.
-    stretches : Runs
-        The tracks, cut at long gaps.
-    camera : CameraEstimate
-        The noise and the exposure. They are refined within their errors.
-    track_indices : (stretches,) int array, optional
-        The index of each stretch in `camera.track_noise_variances`. By default, its own index.
-    exact_tick : (positions,) array, optional
-        Uneven time stamps in frames, which `tick` approximates.
-    state_count : int, or None to choose it from the data.
-    focal_depth : float, optional
-        The thickness of the slab in which molecules are detected, in the unit of `xyz`.
-    worker_count : int
-        The number of threads; the result does not depend on it.
-
-    Returns
-    -------
-    StateFit, or None if the file has fewer than `MIN_STEP_COUNT` steps, or none that moves.
+    model : has one parameter set for each group of files.
+    file_sets : (files,) array, the parameter set of each file.
+    length_unit, time_unit : the model's units, in those of the files.
+    label_weight : the exponent of the classifier's probabilities when steps are labelled.
+    fit_weight : the same when parameters are estimated. It is smaller, because the classifier misses brief visits.
     """
-    if len(tick) - len(stretches) < MIN_STEP_COUNT:
-        return None
-    steps = build_steps(tick, xyz, stretches, np.full(len(stretches), camera.noise_variance), exact_tick)
-    if not steps.displacement.any():
-        return None
-    if camera.noise_varies:
-        stretch_noise = camera.track_noise_variances[slice(None) if track_indices is None else track_indices]
-        steps = choose_noise_levels(steps, build_steps(tick, xyz, stretches, stretch_noise, exact_tick), camera)
 
-    sample = sample_pieces(steps)
-    estimate = select_model(sample, sample_coarse_pieces(steps), build_camera_prior(camera, steps), state_count)
-    pieces = split_sequences(steps, PIECE_LENGTH)
-    statistics, probabilities = _run_e_step_on_file(estimate.model, steps, pieces, worker_count)
-    file_estimate = extend_to_file(estimate, sample, statistics, worker_count)
-    if pieces.row_count <= MAX_REFINED_ROW_COUNT:
-        refined = replace(file_estimate.model, node_count=max(estimate.model.node_count, REFINED_NODE_COUNT))
-        statistics, probabilities = _run_e_step_on_file(refined, steps, pieces, worker_count)
-        file_estimate = replace(file_estimate, model=update_chain(refined, statistics))
-
-    piece_occupancy = pieces.sum(probabilities * steps.is_observed[:, None])
-    parameters = summarize_states(file_estimate, statistics, piece_occupancy, steps.scale, focal_depth)
-    decoding = decode_states(probabilities, steps)
-    has_state = steps.position_rows >= 0
-    model = file_estimate.model
-    noise_variances = steps.compute_noise_variances(np.exp(model.camera[: len(steps.axis_sets), None]))
-    return StateFit(
-        parameters=parameters,
-        state=np.where(has_state, decoding.state[steps.position_rows], NO_STATE).astype(np.int8),
-        is_changepoint=_assign_changes_to_positions(decoding.is_changepoint, steps, stretches),
-        probabilities=np.where(has_state[:, None], probabilities[steps.position_rows], np.nan),
-        noise_variances=steps.group_shares @ noise_variances[..., 0] * steps.scale**2,
-        exposure=float(model.exposure),
-        model=model,
-        steps=steps,
-    )
+    model: StateModel
+    file_sets: np.ndarray
+    length_unit: float
+    time_unit: float
+    label_weight: float
+    fit_weight: float
+    settings: Settings
 
 
-def _run_e_step_on_file(
-    model: StateModel, steps: Steps, pieces: Runs, worker_count: int
-) -> tuple[Statistics, np.ndarray]:
-    """Return the statistics of all `pieces` and the (rows, states) posterior, in batches of similar lengths."""
-    order = np.argsort(pieces.lengths, kind="stable")
-    batches = Runs.from_equal_values(np.cumsum(pieces.lengths[order]) // BATCH_ROW_COUNT)
-    probabilities = np.empty((pieces.row_count, model.state_count), dtype=np.float32)
+@dataclass(frozen=True)
+class FileFit:
+    """One file's `steps` and `model`, in the units of `shared`, and the `covariance` of `model.parameters`."""
 
-    def process_batch(members: np.ndarray) -> Statistics:
-        batch = build_batch(steps, pieces.starts[members], pieces.stops[members], PIECE_MARGIN)
-        expectation = run_e_step(model, batch)
-        is_counted = batch.weights > 0
-        probabilities[batch.step_rows[is_counted]] = expectation.state_probabilities[is_counted]
-        return expectation.statistics
-
-    statistics = map_in_threads(process_batch, np.split(order, batches.starts[1:]), worker_count)
-    return reduce(add, statistics), probabilities
+    shared: SharedStates
+    steps: Steps
+    model: StateModel
+    covariance: np.ndarray
 
 
-def _assign_changes_to_positions(is_changepoint: np.ndarray, steps: Steps, stretches: Runs) -> np.ndarray:
-    """Move each row's flag to the position at which its step ends."""
-    step_ends = np.flatnonzero(stretches.index_in_run > 0)
-    positions = step_ends[np.searchsorted(steps.position_rows[step_ends], np.flatnonzero(is_changepoint))]
-    result = np.zeros(stretches.row_count, dtype=bool)
-    result[positions] = True
-    return result
+def choose_states(files: Sequence[Steps], settings: Settings) -> SharedStates:
+    """Choose the number and the modes of the states from `files`, which are in the same units and have steps."""
+    set_count = min(len(files), MAX_SET_COUNT)
+    file_sets = np.arange(len(files)) * set_count // len(files)
+    # If some files are 2D, all take part with x and y.
+    dimension_count = min(steps.displacement.shape[1] for steps in files)
+    step_count = max(SELECTION_STEP_COUNT / set_count, MIN_SET_STEP_COUNT)
+    samples = []
+    for set_index in range(set_count):
+        members = [files[index] for index in np.flatnonzero(file_sets == set_index)]
+        steps = concatenate_steps(
+            [replace(each, displacement=each.displacement[:, :dimension_count]) for each in members]
+        )
+        samples.append(_draw_sample(replace(steps, parameter_set=steps.parameter_set + set_index), step_count))
+    sample = concatenate_steps(samples)
+    squares = np.mean(sample.displacement[:, :2] ** 2, axis=1)
+    length_unit = float(np.sqrt(np.median(squares[squares > 0]))) if squares.any() else 1.0
+    time_unit = float(np.median(sample.frame_time))
+
+    noise = None if settings.noise is None else settings.noise / length_unit
+    exposure = None if settings.exposure is None else min(settings.exposure / time_unit, 1)
+    search = Search(build_batch(sample.rescale(length_unit, time_unit)), settings.allowed, KnownCamera(noise, exposure))
+    best = select_model(search, settings.state_count, settings.has_fixed_labels, settings.can_split)
+    label_weight = fit_weight = search.evidence_weight
+    if not settings.has_fixed_labels:
+        label_weight = get_evidence_weight(best)
+        fit_weight = label_weight - EVIDENCE_WEIGHT
+        best = replace(search, evidence_weight=fit_weight).fit(best.model)
+    model = best.model
+    if model.ageing < MIN_AGEING:
+        model = replace(model, ageing=0.0, has_ageing=False)
+    model = model.select_states(np.argsort(compute_mean_msd(model, ORDERING_LAG, dimension_count), kind="stable"))
+    return SharedStates(model, file_sets, length_unit, time_unit, label_weight, fit_weight, settings)
+
+
+def _draw_sample(steps: Steps, step_count: float) -> Steps:
+    """Return a systematic sample, with added pieces for each mode that it would otherwise miss."""
+    is_sampled = np.zeros(len(steps.pieces), dtype=bool)
+    is_sampled[steps.find_sample(step_count)] = True
+    is_classified = steps.evidence.any(axis=1, keepdims=True)
+    for mode_counts in steps.pieces.sum(is_classified & (steps.evidence > np.log(0.5))).T:
+        missing_count = RARE_MODE_STEP_COUNT - mode_counts[is_sampled].sum()
+        unsampled_counts = mode_counts * ~is_sampled
+        order = np.argsort(-unsampled_counts, kind="stable")[: np.count_nonzero(unsampled_counts)]
+        is_needed = np.cumsum(unsampled_counts[order]) - unsampled_counts[order] < missing_count
+        is_affordable = np.cumsum(steps.pieces.lengths[order]) < step_count / 4
+        is_sampled[order[is_needed & is_affordable]] = True
+    return steps.select(np.flatnonzero(is_sampled))
+
+
+def fit_file(shared: SharedStates, file_index: int, steps: Steps) -> FileFit:
+    """Estimate one file's own parameters. Their prior is centred on the mean of all files, and is weak."""
+    steps = steps.rescale(shared.length_unit, shared.time_unit)
+    joint = shared.model
+    own_set = [shared.file_sets[file_index]]
+    model = replace(joint, motion=joint.motion[own_set], camera=joint.camera[own_set])
+    is_camera_fitted = model.is_camera_fitted.copy()
+    is_camera_fitted[LOG_Z_NOISE] = is_camera_fitted[LOG_NOISE] and steps.displacement.shape[1] == 3
+    if shared.settings.exposure is not None:
+        model.camera[:, EXPOSURE] = min(shared.settings.exposure / shared.time_unit / steps.frame_time[0], 1)
+    model = replace(model, is_camera_fitted=is_camera_fitted)
+
+    centre = model.pack(joint.motion.mean(axis=0), joint.camera.mean(axis=0), joint.chain, joint.ageing)
+    _, _, file_sd, _, _ = model.prior_table
+    prior = Prior(centre, np.diag(model.is_fitted / file_sd**2))
+    batch = build_batch(steps.sample(FILE_STEP_COUNT))
+    model = maximize_posterior(model, batch, shared.fit_weight, FILE_TOLERANCE, prior).model
+    covariance = compute_covariance(model, batch, shared.fit_weight, shared.settings.exposure is None)
+    return FileFit(shared, steps, model, covariance)

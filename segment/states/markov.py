@@ -89,6 +89,23 @@ def run_forward_backward(
         `transition[i, j]` is the probability that state j follows state i. Parameters that differ
         between sequences are given in packed order: longest first, equal lengths as they were.
     """
+    filtered, evidence = run_forward(likelihood, packing, initial, transition)
+
+    # backward[row, i] = p(later observations | state i) / p(later observations | observations so far)
+    backward = np.ones_like(likelihood)
+    reversed_transition = transition.mT
+    for later_rows, rows in pairwise(reversed(packing.time_slices)):
+        message = likelihood[later_rows] * backward[later_rows]
+        message /= evidence[later_rows]
+        backward[rows.start : rows.start + len(message)] = _propagate(message, reversed_transition)
+    smoothed = np.multiply(filtered, backward, out=backward)
+    return Posterior(filtered, smoothed, np.log(evidence[:, 0], dtype=float))
+
+
+def run_forward(
+    likelihood: np.ndarray, packing: Packing, initial: np.ndarray, transition: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `Posterior.filtered`, and each row's probability given the earlier rows, as a column."""
     filtered = np.empty_like(likelihood)
     evidence = np.empty_like(likelihood[:, :1])
     ones = np.ones_like(likelihood[:1].T)
@@ -97,16 +114,7 @@ def run_forward_backward(
         joint = np.multiply(predicted[: rows.stop - rows.start], likelihood[rows], out=filtered[rows])
         joint /= np.matmul(joint, ones, out=evidence[rows])  # the row sums
         predicted = _propagate(joint, transition)
-
-    # backward[row, i] = p(later observations | state i) / p(later observations | observations so far)
-    backward = np.ones_like(likelihood)
-    reversed_transition = transition.mT.copy()
-    for later_rows, rows in pairwise(reversed(packing.time_slices)):
-        message = likelihood[later_rows] * backward[later_rows]
-        message /= evidence[later_rows]
-        backward[rows.start : rows.start + len(message)] = _propagate(message, reversed_transition)
-    smoothed = np.multiply(filtered, backward, out=backward)
-    return Posterior(filtered, smoothed, np.log(evidence[:, 0], dtype=float))
+    return filtered, evidence
 
 
 def _propagate(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:

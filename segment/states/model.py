@@ -1,265 +1,252 @@
-"""The parameters of the hidden Markov model, and the hidden states that they define.
+"""The parameters of the switching model, with their priors.
 
-A state is a population of particles that differ in K and alpha. It is represented by quadrature
-nodes: a visit to the state draws one node and keeps it. A step is conditioned on the earlier steps of
-its own visit only, so a hidden state is a triple: the age of the visit, the state and the node.
+A state is a population of one mode. If its members differ, it is represented by quadrature nodes: a visit
+to the state draws one node and keeps it. Lengths are in units of the median step, and times in frames.
 """
 
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import cache, cached_property
+from statistics import NormalDist
 
 import numpy as np
 
-from diffmodes.segment.states.steps import MAX_ORDER, ORDER_COUNT
+from diffmodes.features.fitting.motion_models import Motion, compute_msd
+from diffmodes.sim.modes import Mode
 
-NODE_RADIUS = 2.5  # in standard deviations
-GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-
-
-class StateKind(IntEnum):
-    """Which of a state's parameters are fitted."""
-
-    IMMOBILE = 0  # K = 0; the spread is that of the noise variance
-    BROWNIAN = 1  # alpha = 1
-    FRACTIONAL = 2
-
-
-# Columns of StateModel.motion. alpha = 2 / (1 + exp(-logit)) stays between 0 and 2.
-LOG_K, LOG_K_SPREAD, ALPHA_LOGIT, ALPHA_LOGIT_SPREAD = range(4)
-FITTED_COLUMNS = {
-    StateKind.IMMOBILE: [LOG_K_SPREAD],
-    StateKind.BROWNIAN: [LOG_K, LOG_K_SPREAD],
-    StateKind.FRACTIONAL: [LOG_K, LOG_K_SPREAD, ALPHA_LOGIT, ALPHA_LOGIT_SPREAD],
+# The columns of a state's parameters. SHAPE is alpha's logit, ln radius or ln speed. LONG_RANGE is ln(D_long / D) or
+# ln persistence_time. FRACTION, for a run, is 1 if it keeps its speed and 0 if its velocity is Gaussian. For anomalous
+# motion it is the fraction of the exposure that blurs it, which depends on how rough the path is within a frame.
+LOG_K, SHAPE, LONG_RANGE, FRACTION, K_SPREAD, SHAPE_SPREAD = MOTION_COLUMNS = range(6)
+# The columns of the camera's parameters: ln of the noise variance in x and y and in z, its spread, and the exposure.
+LOG_NOISE, LOG_Z_NOISE, NOISE_SPREAD, EXPOSURE = CAMERA_COLUMNS = range(4)
+# The rows of the chain's parameters: the initial logits, ln of the time that a visit takes to age, and ln of the odds
+# of each transition.
+INITIAL, PACE, RATES = 0, 1, slice(2, None)
+MODE_COLUMNS = {
+    Mode.NORMAL: [LOG_K],
+    Mode.DIRECTED: [LOG_K, SHAPE, LONG_RANGE, FRACTION],
+    Mode.CONFINED: [LOG_K, SHAPE, LONG_RANGE],
+    Mode.ANOMALOUS: [LOG_K, SHAPE, FRACTION],
+    Mode.IMMOBILE: [],
 }
 
+# One row for each column: the prior's mean and standard deviation, the standard deviation between files, and bounds.
+MOTION_PRIOR = np.array(
+    [
+        (-1.0, 4.0, 0.5, -16, 16),
+        (0.0, 3.0, 0.5, -8, 8),
+        (0.0, 2.0, 0.5, -12, 12),
+        (1.0, 0.4, 0.1, 0.01, 0.999),
+        (0.0, 1.0, 0.1, 0.02, 3),
+        (0.0, 0.7, 0.1, 0.02, 2),
+    ]
+)
+CAMERA_PRIOR = np.array(
+    [(-2.0, 4.0, 1.5, -16, 16), (-1.0, 4.0, 1.5, -16, 16), (0.0, 1.0, 0.2, 0.02, 3), (0.5, 0.5, 0.2, 0.1, 1)]
+)
+INITIAL_PRIOR = (0.0, 3.0, 2.0, -15, 15)  # of the logit of starting in a state
+PACE_PRIOR = (0.0, 0.5, 0.3, -3, 3)
+RATE_PRIOR = (-7.0, 3.0, 2.0, -18, 1)  # of ln of the odds per step of a transition
+AGEING_PRIOR = (0.0, 0.5, 0.3, -0.5, 3)  # of the exponent with which those odds grow with the age of the visit
+LONG_RANGE_OFFSETS = {Mode.CONFINED: -6.0, Mode.DIRECTED: 5.0}  # so that the prior means tight traps and straight runs
 
-@dataclass(frozen=True)
-class CameraPrior:
-    """Independent normal priors on the entries of `StateModel.camera`.
-
-    Attributes
-    ----------
-    mean, sd : (3,) arrays
-        An entry whose `sd` is 0 is not fitted.
-    """
-
-    mean: np.ndarray
-    sd: np.ndarray
+NODE_COUNTS = (1, 8, 12, 16)  # of a state whose members differ in 0, 1, 2 or 3 parameters
+LATTICE_GENERATORS = ((5**0.5 - 1) / 2, 3**0.5 - 1)  # irrational, so that the points never line up
+NODE_WIDTH = 1.4  # the nodes are drawn this much wider than the population, so that they reach its tails
 
 
 @dataclass(frozen=True)
 class Nodes:
-    """The motion at each quadrature node.
+    """The quadrature nodes of all states, state after state.
 
     Attributes
     ----------
-    K, alpha : (..., nodes) arrays
-    noise_factor : (..., axis sets, nodes) array
+    state, weight : (nodes,) arrays. The weights of each state sum to 1.
+    points : (3, nodes) array, the deviations of ln K, the shape and the noise, in standard deviations.
     """
 
-    K: np.ndarray
-    alpha: np.ndarray
-    noise_factor: np.ndarray
+    state: np.ndarray
+    weight: np.ndarray
+    points: np.ndarray
+
+    @cached_property
+    def membership(self) -> np.ndarray:
+        """(nodes, states) float32 array of 0 and 1. A product with it sums over each state's nodes."""
+        return np.eye(self.state[-1] + 1, dtype=np.float32)[self.state]
 
 
 @dataclass(frozen=True)
 class StateModel:
-    """All parameters, in one vector. Lengths are in units of `Steps.scale`, and times in frames.
+    """The structure of the model, and its parameters. Each parameter set belongs to a file or a group of files.
 
     Attributes
     ----------
-    kinds : tuple of StateKind, one for each state.
-    parameters : (..., parameters) array
-        `motion`, `camera`, `initial_logits` and `transition_logits`, in this order.
-        Leading axes hold variants of the model, for finite differences.
-    camera_prior : CameraPrior
-    node_count : int
-        The number of quadrature nodes of each state: 1, or an even number from 4.
+    modes : the mode of each state.
+    motion : (sets, states, MOTION_COLUMNS) array.
+    camera : (sets, CAMERA_COLUMNS) array.
+    chain : (2 + states, states) array. A transition from a state to itself starts a new visit, as when a run reverses.
+    ageing : the exponent with which those odds grow with the age of the visit; 0 for exponential lifetimes.
+    has_spread : (states, 2) bool array, whether the members of a state differ in K and in the shape.
+    is_camera_fitted : (CAMERA_COLUMNS,) bool array.
+    has_ageing : whether `ageing` is fitted.
+    resolution : a factor on the number of nodes.
     """
 
-    kinds: tuple[StateKind, ...]
-    parameters: np.ndarray
-    camera_prior: CameraPrior
-    node_count: int
+    modes: tuple[Mode, ...]
+    motion: np.ndarray
+    camera: np.ndarray
+    chain: np.ndarray
+    ageing: float
+    has_spread: np.ndarray
+    is_camera_fitted: np.ndarray
+    has_ageing: bool = True
+    resolution: int = 1
 
     @property
     def state_count(self) -> int:
         """The number of states."""
-        return len(self.kinds)
-
-    @property
-    def emission_parameter_count(self) -> int:
-        """The length of `motion` and `camera` in the vector."""
-        return 4 * self.state_count + 3
-
-    @property
-    def motion(self) -> np.ndarray:
-        """(..., states, 4): the mean and standard deviation of ln K, and those of alpha's logit."""
-        return self.parameters[..., : 4 * self.state_count].reshape(*self.parameters.shape[:-1], -1, 4)
-
-    @property
-    def camera(self) -> np.ndarray:
-        """(..., 3): ln of the factor on the noise variance of x and y, the same for z, and the exposure."""
-        return self.parameters[..., 4 * self.state_count : self.emission_parameter_count]
-
-    @property
-    def exposure(self) -> np.ndarray:
-        """(...): the exposure in frames."""
-        return self.camera[..., 2]
-
-    @property
-    def exposure_bounds(self) -> tuple[float, float]:
-        """The range of the exposure. Blur and alpha both correlate successive steps, so only one is fitted."""
-        if StateKind.FRACTIONAL in self.kinds:
-            return self.camera_prior.mean[2], self.camera_prior.mean[2]
-        return 0.0, 1.0
-
-    @property
-    def chain_logits(self) -> np.ndarray:
-        """(..., 1 + states, states): the logits of `initial`, and those of each row of `transition`."""
-        logits = self.parameters[..., self.emission_parameter_count :]
-        return logits.reshape(*self.parameters.shape[:-1], -1, self.state_count)
+        return len(self.modes)
 
     @cached_property
-    def chain(self) -> np.ndarray:
-        """(..., 1 + states, states): `initial`, stacked on `transition`."""
-        weights = np.exp(self.chain_logits)
-        return weights / weights.sum(axis=-1, keepdims=True)
+    def is_motion_fitted(self) -> np.ndarray:
+        """(states, MOTION_COLUMNS) bool array."""
+        is_fitted = np.array([[column in MODE_COLUMNS[mode] for column in MOTION_COLUMNS] for mode in self.modes])
+        is_fitted[:, K_SPREAD:] = self.has_spread
+        return is_fitted
+
+    @cached_property
+    def has_transition(self) -> np.ndarray:
+        """(states, states) bool array. Only a directed state follows itself, with a new heading."""
+        return ~np.diag(np.not_equal(self.modes, Mode.DIRECTED))
 
     @property
-    def initial(self) -> np.ndarray:
-        """(..., states): the probability that a stretch starts in each state."""
-        return self.chain[..., 0, :]
-
-    @property
-    def transition(self) -> np.ndarray:
-        """(..., states, states): the probability per frame that the column's state follows the row's."""
-        return self.chain[..., 1:, :]
+    def parameters(self) -> np.ndarray:
+        """All parameters as one vector."""
+        return self.pack(self.motion, self.camera, self.chain, self.ageing)
 
     @cached_property
     def is_fitted(self) -> np.ndarray:
-        """(parameters,) bool: the free parameters. One logit of each distribution is fixed at 0."""
-        is_motion_fitted = _get_fitted_motion(self.kinds)
-        is_chain_fitted = ~_get_reference_entries(self.state_count)
-        return np.concatenate([is_motion_fitted.ravel(), self.camera_prior.sd > 0, is_chain_fitted.ravel()])
+        """Which entries of `parameters` are free."""
+        is_chain_fitted = np.vstack([np.full((2, self.state_count), self.state_count > 1), self.has_transition])
+        return self.pack(
+            self.is_motion_fitted, self.is_camera_fitted, is_chain_fitted, self.has_ageing and self.state_count > 1
+        )
 
-    @property
-    def speed_order(self) -> np.ndarray:
-        """(states,) int: the indices of the states, from the slowest to the fastest."""
-        return np.lexsort([self.motion[:, LOG_K], np.not_equal(self.kinds, StateKind.IMMOBILE)])
+    @cached_property
+    def prior_table(self) -> np.ndarray:
+        """(5, parameters) array with the columns of MOTION_PRIOR as rows."""
+        chain = np.array([INITIAL_PRIOR, PACE_PRIOR] + [RATE_PRIOR] * self.state_count)
+        columns = zip(MOTION_PRIOR.T, CAMERA_PRIOR.T, chain.T[:, :, None], AGEING_PRIOR)
+        return np.array([self.pack(*each) for each in columns])
+
+    def compute_coarseness(self, step_counts: np.ndarray) -> float:
+        """Return the mean over the steps of the variance, within their state, of ln K, the shape and the noise."""
+        variances = np.mean(
+            np.sum(self.motion[..., K_SPREAD:] ** 2, axis=2) + self.camera[:, [NOISE_SPREAD]] ** 2, axis=0
+        )
+        return float(np.average(variances, weights=step_counts))
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        """The quadrature nodes."""
+        has_noise_spread = bool(self.is_camera_fitted[NOISE_SPREAD])
+        rules = [
+            build_quadrature((*has_spread, has_noise_spread), self.resolution)
+            for has_spread in self.has_spread.tolist()
+        ]
+        points, weights = zip(*rules)
+        state = np.repeat(np.arange(self.state_count), [len(each) for each in weights])
+        return Nodes(state, np.concatenate(weights), np.concatenate(points, axis=1))
+
+    def pack(self, motion: np.ndarray, camera: np.ndarray, chain: np.ndarray, ageing: float) -> np.ndarray:
+        """Return one vector, in the order of `parameters`, from arrays that broadcast to the model's own."""
+        pairs = ((motion, self.motion), (camera, self.camera), (chain, self.chain))
+        return np.concatenate([*(np.broadcast_to(values, own.shape).ravel() for values, own in pairs), [ageing]])
+
+    def unpack(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+        """Return the arguments of `pack`."""
+        motion, camera, chain = np.split(vector[:-1], [self.motion.size, self.motion.size + self.camera.size])
+        shaped = motion.reshape(self.motion.shape), camera.reshape(self.camera.shape), chain.reshape(self.chain.shape)
+        return *shaped, vector[-1]
 
     def with_parameters(self, parameters: np.ndarray) -> StateModel:
-        """Return a model of the same structure with other parameters."""
-        return replace(self, parameters=parameters)
-
-    def with_chain(self, chain: np.ndarray) -> StateModel:
-        """Return the model with another `chain`, whose rows need not be normalised."""
-        logits = np.log(chain / chain[_get_reference_entries(self.state_count)][:, None])
-        return self.with_parameters(np.append(self.parameters[: self.emission_parameter_count], logits))
-
-    def with_motion(self, motion: np.ndarray, kinds: tuple[StateKind, ...]) -> StateModel:
-        """Return the model with other `kinds` and `motion`. Entries that a kind does not fit become 0."""
-        parameters = np.append(motion * _get_fitted_motion(kinds), self.parameters[motion.size :])
-        return replace(self, kinds=kinds, parameters=parameters)
+        """Return a model of the same structure with other `parameters`."""
+        motion, camera, chain, ageing = self.unpack(parameters)
+        return replace(self, motion=motion, camera=camera, chain=chain, ageing=ageing)
 
     def select_states(self, states: np.ndarray) -> StateModel:
-        """Return the model of the `states` with these indices, in their order."""
-        kinds = tuple(self.kinds[state] for state in states)
-        chain = self.chain[np.append(0, states + 1)][:, states]
-        parameters = np.append(self.motion[states], self.camera)
-        return replace(self, kinds=kinds, parameters=parameters).with_chain(chain)
-
-    def compute_nodes(self, points: np.ndarray, axis_set_count: int) -> Nodes:
-        """Return the motion of every state at `points`, state after state (Eq S7).
-
-        Parameters
-        ----------
-        points : (2, n) array
-            Deviations from a state's mean ln K and mean logit of alpha, in standard deviations.
-        axis_set_count : int
-        """
-        motion = self.motion[..., None]
-        is_immobile = np.equal(self.kinds, StateKind.IMMOBILE)[:, None]
-        deviation = motion[..., LOG_K_SPREAD, :] * points[0]
-        K = np.where(is_immobile, 0, np.exp(motion[..., LOG_K, :] + skew_deviation(deviation)))
-        alpha = convert_logit_to_alpha(motion[..., ALPHA_LOGIT, :] + motion[..., ALPHA_LOGIT_SPREAD, :] * points[1])
-        flat_shape = (*self.parameters.shape[:-1], -1)
-        noise_deviation = np.where(is_immobile, deviation, 0).reshape(flat_shape)
-        noise_factor = np.exp(self.camera[..., :axis_set_count, None] + noise_deviation[..., None, :])
-        return Nodes(K.reshape(flat_shape), alpha.reshape(flat_shape), noise_factor)
+        """Return the model of the `states` with these indices, which may repeat."""
+        return replace(
+            self,
+            modes=tuple(self.modes[state] for state in states),
+            motion=self.motion[:, states],
+            chain=self.chain[np.append([INITIAL, PACE], states + RATES.start)][:, states],
+            has_spread=self.has_spread[states],
+        )
 
 
-def build_model(
-    kinds: tuple[StateKind, ...], motion: np.ndarray, chain: np.ndarray, camera_prior: CameraPrior, node_count: int
-) -> StateModel:
-    """Assemble a `StateModel` from its parts, with the camera at the mean of its prior."""
-    parameters = np.append(motion * _get_fitted_motion(kinds), camera_prior.mean)
-    return StateModel(kinds, parameters, camera_prior, node_count).with_chain(chain)
+def compute_motion(mode: Mode, columns: np.ndarray, points: np.ndarray) -> Motion:
+    """Return the motion of a state's members (Eq S8).
 
-
-def _get_fitted_motion(kinds: tuple[StateKind, ...]) -> np.ndarray:
-    """Return the (states, 4) mask of the fitted entries of `motion`."""
-    return np.array([[column in FITTED_COLUMNS[kind] for column in range(4)] for kind in kinds])
-
-
-def _get_reference_entries(state_count: int) -> np.ndarray:
-    """Return the mask of the entries of `chain` whose logit is 0: the first state, and the diagonal."""
-    identity = np.eye(state_count, dtype=bool)
-    return np.concatenate([identity[:1], identity])
-
-
-def skew_deviation(deviation: np.ndarray) -> np.ndarray:
-    """Return a normal deviation of ln K, stretched towards slow particles (Eq S7).
-
-    To second order this makes K gamma-distributed. A log-normal has too many fast particles and too few
-    slow ones for most populations, and a fit makes up for that with extra states or too little noise.
-    """
-    return deviation * (1 - np.tanh(deviation / 3) / 2)
-
-
-def convert_logit_to_alpha(logit: np.ndarray) -> np.ndarray:
-    """Return alpha, between 0 and 2, for any real number."""
-    return 1 + np.tanh(logit / 2)
-
-
-@cache
-def build_quadrature(node_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return (2, nodes) points and (nodes,) weights that stand for a standard normal in two dimensions.
-
-    The points lie in opposite pairs on a sunflower spiral. Unlike on a grid, all differ in both
-    coordinates, so few of them resolve K finely. Their mean and covariance are exact.
-    """
-    if node_count == 1:
-        return np.zeros((2, 1)), np.ones(1)
-    index = np.arange(node_count // 2)
-    radius = NODE_RADIUS * np.sqrt((index + 0.25) / len(index))
-    angle = (len(index) - 1 - index) * GOLDEN_ANGLE / 2
-    half = radius * np.stack([np.cos(angle), np.sin(angle)])
-    points = np.concatenate([half, -half], axis=1)
-    weights = np.tile(np.exp(-(radius**2) / 2), 2)
-    weights /= weights.sum()
-    covariance = (points * weights) @ points.T
-    return np.linalg.solve(np.linalg.cholesky(covariance), points), weights
-
-
-def build_hidden_chain(model: StateModel) -> tuple[np.ndarray, np.ndarray]:
-    """Return the initial distribution and the transition matrix of the hidden states (Eq S8).
+    Parameters
+    ----------
+    mode : the state's mode.
+    columns : (..., MOTION_COLUMNS) array, its parameters.
+    points : (3, nodes) array, the members' deviations from the state's centre.
 
     Returns
     -------
-    (hidden,) and (hidden, hidden) arrays. The hidden states are ordered by age, state and node.
+    Motion of (..., nodes) arrays.
     """
-    _, weights = build_quadrature(model.node_count)
-    state = np.repeat(np.arange(model.state_count), model.node_count)
-    node_weights = np.tile(weights, model.state_count)
-    initial = np.zeros((ORDER_COUNT, len(state)))
-    initial[0] = model.initial[state] * node_weights
+    columns = columns[..., None]
+    log_K_deviation = columns[..., K_SPREAD, :] * points[0]
+    K = np.exp(columns[..., LOG_K, :] + log_K_deviation)
+    shape = columns[..., SHAPE, :] + columns[..., SHAPE_SPREAD, :] * points[1]
+    if mode not in LONG_RANGE_OFFSETS:
+        return Motion(K * (mode != Mode.IMMOBILE), alpha=1 + np.tanh(shape / 2))
+    # A member with longer steps also has a larger trap or a faster run.
+    length = np.exp(shape + log_K_deviation / 2)
+    long_range = np.exp(columns[..., LONG_RANGE, :] + LONG_RANGE_OFFSETS[mode])
+    if mode == Mode.CONFINED:
+        return Motion(K, radius=length, D_long=K * long_range)
+    return Motion(K, speed=length, persistence_time=long_range)
 
-    staying = np.diag(np.diag(model.transition))
-    leaving = model.transition - staying
-    transition = np.zeros((ORDER_COUNT, len(state), ORDER_COUNT, len(state)))
-    transition[:, :, 0, :] = leaving[state][:, state] * node_weights  # a new visit draws a new node
-    for age in range(ORDER_COUNT):
-        transition[age, :, min(age + 1, MAX_ORDER), :] = np.diag(staying[state, state])
-    return initial.ravel(), transition.reshape(initial.size, initial.size)
+
+@cache
+def build_quadrature(is_varied: tuple[bool, ...], resolution: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return (3, nodes) points and (nodes,) weights for a standard normal along the dimensions that are varied.
+
+    The points are a lattice in opposite pairs. Unlike on a grid, all differ in every coordinate, so few of them
+    resolve each parameter finely. Their mean and covariance are exact.
+    """
+    dimension_count = sum(is_varied)
+    node_count = NODE_COUNTS[dimension_count] * (resolution if dimension_count else 1)
+    points = np.zeros((len(is_varied), node_count))
+    if node_count == 1:
+        return points, np.ones(1)
+    centred_indices = np.arange(node_count) - (node_count - 1) / 2
+    generators = np.array([1 / node_count, *LATTICE_GENERATORS])[:dimension_count, None]
+    ranks = np.argsort(np.argsort((0.5 + generators * centred_indices) % 1))
+    quantiles = (ranks + 0.5) / node_count
+    normal = np.vectorize(NormalDist().inv_cdf)(quantiles)
+    weights = np.exp(-(NODE_WIDTH**2 - 1) * np.sum(normal**2, axis=0) / 2)
+    weights /= weights.sum()
+    covariance = (normal * weights) @ normal.T
+    points[list(is_varied)] = np.linalg.solve(np.linalg.cholesky(covariance), normal)
+    return points, weights
+
+
+def compute_node_msd(model: StateModel, motion: np.ndarray, lag: float, dimension_count: int) -> np.ndarray:
+    """Return the (..., nodes) true MSD per axis at one `lag`, for (..., states, MOTION_COLUMNS) `motion`."""
+    nodes = model.nodes
+    parts = []
+    for state, mode in enumerate(model.modes):
+        members = compute_motion(mode, motion[..., state, :], nodes.points[:, nodes.state == state])
+        parts.append(compute_msd(mode.label, members, np.array(lag), dimension_count, 0.0))
+    return np.concatenate(parts, axis=-1)
+
+
+def compute_mean_msd(model: StateModel, lag: float, dimension_count: int) -> np.ndarray:
+    """Return each state's true MSD per axis at one `lag`, at the mean of the parameter sets."""
+    node_msd = compute_node_msd(model, model.motion.mean(axis=0), lag, dimension_count)
+    return (node_msd * model.nodes.weight) @ model.nodes.membership

@@ -1,216 +1,242 @@
-"""What is reported of each state, with 95 % intervals by the delta method."""
+"""What is reported of each state, in the file's units, with 95 % intervals by the delta method."""
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
-from diffmodes.segment.states.expectation import Statistics
-from diffmodes.segment.states.model import StateKind, StateModel, build_quadrature
-from diffmodes.segment.states.uncertainty import FileEstimate
+from diffmodes.features.fitting.intervals import Z_95, Interval
+from diffmodes.segment.states.chain import compute_chain
+from diffmodes.segment.states.emissions import compute_link_probability, compute_moments, compute_predictors
+from diffmodes.segment.states.fit import FileFit
+from diffmodes.segment.states.model import FRACTION, K_SPREAD, StateModel, compute_motion, compute_node_msd
+from diffmodes.segment.states.posterior import FilePosterior
+from diffmodes.segment.states.steps import build_frame_pattern
+from diffmodes.sim.modes import Mode
 
-Z_95 = NormalDist().inv_cdf(0.975)
+PARAMETERS = ("D", "K", "alpha", "spread", "speed", "radius", "D_long", "persistence_time", "run_length")
+OPTIONAL_PARAMETERS = ("D_long", "persistence_time", "run_length")  # reported only if the data show them
+MAX_OPTIONAL_LOG_ERROR = 1 / 3
 DIFFERENCE_STEP = 1e-5
-MIN_EVENT_COUNT = 1.0  # with fewer expected transitions, only a bound of the rate or lifetime is known
-MAX_RELAXATION = 0.95  # per frame; faster exchange cannot be told from independent draws
 MAX_LOG_ERROR = 10.0  # keeps the interval of an undetermined quantity finite
+MAX_RELAXATION = 0.95  # per step; faster exchange cannot be told from independent draws
+LOGARITHM_TERM_COUNT = 100
+# The likelihood takes a trap's steps as Gaussian, and a change of state as falling between two frames.
+MODEL_ERROR = 0.015  # relative
 
 
 @dataclass(frozen=True)
-class StateParameters:
-    """The states of one file, slowest first. Time is in frames, and length in the unit of the input.
-
-    An array whose first axis has length 3 holds the value and the bounds of its 95 % interval.
+class StateEstimates:
+    """The states of one file, in the file's units.
 
     Attributes
     ----------
-    kinds : tuple of StateKind
-    K : (3, states) array, in length² / frame^alpha
-        The population's mean; the MSD per axis is 2 K t^alpha. It equals D, in length² / frame, over
-        one frame. 0 for an immobile state.
-    alpha : (3, states) array
-        The population's mean. Exactly 1 for a Brownian state, and 0 for an immobile one.
-    spread : (3, states) array
-        The standard deviation of ln K among visits. NaN for an immobile state.
-    share : (3, states) array
-        The share of all observed steps.
-    corrected_share : (3, states) array
-        The share of the molecules, corrected for those that leave the focal depth. NaN without one.
-    lifetime : (3, states) array, in frames
-        NaN in a file of one state. If no exit from the state was seen, only the lower bound is a number.
-    rates : (3, states, states) array, per frame
-        From the row's state to the column's. NaN on the diagonal; 0 if no such transition was seen.
-    transition_counts : (states, states) array
-        The expected number of transitions. 0 on the diagonal.
-    step_counts : (states,) array
-        The expected number of observed steps.
+    modes : the mode of each state.
+    parameters : (states,) intervals by their column in states.csv; NaN where they do not apply.
+    rates, rate_errors : (states, states) arrays, from the row's state to the column's. The diagonal holds the total.
+    exit_counts : (states, states) array, the expected number of transitions; 0 on the diagonal.
+    times : (states,) array, the time spent in each state.
     """
 
-    kinds: tuple[StateKind, ...]
-    K: np.ndarray
-    alpha: np.ndarray
-    spread: np.ndarray
-    share: np.ndarray
-    corrected_share: np.ndarray
-    lifetime: np.ndarray
+    modes: tuple[Mode, ...]
+    parameters: dict[str, Interval]
     rates: np.ndarray
-    transition_counts: np.ndarray
-    step_counts: np.ndarray
+    rate_errors: np.ndarray
+    exit_counts: np.ndarray
+    times: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Variants:
+    """The parameters, followed by one variant for each that is uncertain, in which that one is shifted."""
+
+    motion: np.ndarray  # (variants, states, MOTION_COLUMNS)
+    exits: np.ndarray  # (variants, states, states), per step
+    initial: np.ndarray  # (variants, states)
+    covariance: np.ndarray
+
+    def compute_error(self, values: np.ndarray) -> np.ndarray:
+        """Return the standard error of a quantity from its (variants, ...) `values`."""
+        gradients = (values[1:] - values[0]) / DIFFERENCE_STEP
+        return np.sqrt(np.einsum("i...,ij,j...->...", gradients, self.covariance, gradients).clip(0))
+
+
+def estimate_states(fit: FileFit, posterior: FilePosterior, focal_depth: float | None) -> StateEstimates:
+    """Return the reported parameters of one file. `focal_depth` is in the file's length unit."""
+    model = fit.model
+    totals = posterior.totals
+    variants = _build_variants(model, fit.covariance)
+    step_counts = totals.node_counts @ model.nodes.membership
+    step_times = fit.shared.time_unit * (totals.times + fit.steps.frame_time[0]) / (step_counts + 1)
+    visit_counts = np.maximum(totals.initial_counts + totals.exit_counts.sum(axis=0), 1)
+
+    columns = {name: np.full((3, model.state_count), np.nan) for name in PARAMETERS}
+    for state in range(model.state_count):
+        # Each node counts with its posterior share, so the means hold also if the population is not log-normal.
+        weights = (totals.node_counts + model.nodes.weight)[model.nodes.state == state]
+        weights /= weights.sum()
+        members = _describe_members(fit, variants, state, step_times[state])
+        for name, values in members.items():
+            columns[name][:, state] = _summarize_members(name, values, weights, visit_counts[state], variants)
+        if model.modes[state] != Mode.IMMOBILE:
+            log_D = np.log(members["D"][0])
+            spread = np.sqrt(weights @ (log_D - weights @ log_D) ** 2) * model.has_spread[state, 0]
+            error = np.hypot(
+                variants.compute_error(variants.motion[:, state, K_SPREAD]), spread / np.sqrt(visit_counts[state])
+            )
+            columns["spread"][:, state] = np.maximum(spread + Z_95 * error * np.array([0, -1, 1]), 0)
+    parameters = {name: Interval(*values) for name, values in columns.items()}
+    parameters |= _estimate_shares(fit, posterior, variants, focal_depth)
+
+    is_change = ~np.eye(model.state_count, dtype=bool)
+    rates = compute_rates(variants.exits * is_change) / step_times[:, None]
+    times = totals.times * fit.shared.time_unit
+    return StateEstimates(
+        model.modes, parameters, rates[0], variants.compute_error(rates), totals.exit_counts * is_change, times
+    )
+
+
+def _build_variants(model: StateModel, covariance: np.ndarray) -> _Variants:
+    """Return the variants of the parameters that have a variance."""
+    is_uncertain = np.diag(covariance) > 0
+    shifts = np.vstack([np.zeros(len(covariance)), DIFFERENCE_STEP * np.eye(len(covariance))[is_uncertain]])
+    motion, _, logits, ageing = map(np.array, zip(*map(model.unpack, model.parameters + shifts)))
+    chain = compute_chain(logits, ageing, model.has_transition)
+    return _Variants(motion[:, 0], chain.exits[:, -1], chain.initial, covariance[np.ix_(is_uncertain, is_uncertain)])
+
+
+def _describe_members(fit: FileFit, variants: _Variants, state: int, step_time: float) -> dict[str, np.ndarray]:
+    """Return the (variants, nodes) parameters of one state's members, in the file's units."""
+    model = fit.model
+    mode = model.modes[state]
+    length, time = fit.shared.length_unit, fit.shared.time_unit
+    motion = compute_motion(mode, variants.motion[:, state], model.nodes.points[:, model.nodes.state == state])
+    alpha = np.broadcast_to(motion.alpha * (mode != Mode.IMMOBILE), motion.K.shape)
+    K = motion.K * length**2 / time**alpha
+    members = {"D": K * (fit.steps.frame_time[0] * time) ** (alpha - 1)}
+    if mode == Mode.CONFINED:
+        return members | {"radius": motion.radius * length, "D_long": motion.D_long * length**2 / time}
+    if mode != Mode.DIRECTED:
+        return members | {"K": K, "alpha": alpha}
+    # The mean magnitude of a Gaussian velocity is less than its root mean square (Eq S18).
+    gaussian_ratio = np.pi / 4 if fit.steps.displacement.shape[1] == 2 else 8 / (3 * np.pi)
+    squared_ratio = 1 - (1 - gaussian_ratio) * (1 - variants.motion[:, state, FRACTION, None] ** 2)
+    speed = motion.speed * np.sqrt(squared_ratio) * length / time
+    run_time = step_time / -np.log1p(-variants.exits[:, state].sum(axis=1, keepdims=True))
+    persistence_time = np.broadcast_to(motion.persistence_time * time, speed.shape)
+    return members | {"speed": speed, "run_length": speed * run_time, "persistence_time": persistence_time}
+
+
+def _summarize_members(
+    name: str, values: np.ndarray, weights: np.ndarray, visit_count: float, variants: _Variants
+) -> np.ndarray:
+    """Return the mean of a parameter over a state's members, and the limits of its interval.
+
+    With long visits the information shows how well the nodes are placed, and not how few members there are.
+    So the standard error of a mean of `visit_count` members is added.
+    """
+    means = values @ weights
+    sampling_error = np.sqrt(weights @ (values[0] - means[0]) ** 2 / visit_count)
+    error = np.hypot(variants.compute_error(means), sampling_error)
+    if error == 0:
+        return np.full(3, means[0])
+    signs = Z_95 * np.array([0, -1, 1])
+    if name == "alpha":
+        return np.clip(means[0] + signs * error, 0, 2)
+    log_error = min(np.hypot(error / means[0], MODEL_ERROR), MAX_LOG_ERROR)
+    if name in OPTIONAL_PARAMETERS and log_error > MAX_OPTIONAL_LOG_ERROR:
+        return np.full(3, np.nan)
+    return means[0] * np.exp(signs * log_error)
 
 
 def compute_retention(K: np.ndarray, focal_depth: float) -> np.ndarray:
-    """Return the probability that a molecule in the focal slab is in it one frame later (Eq S15).
+    """Return the probability that a molecule in the focal slab is in it one frame later (Eq S19).
 
-    Parameters
-    ----------
-    K : array, in length² / frame^alpha.
-    focal_depth : float, the thickness of the slab, in that length unit.
+    `K` is half the MSD per axis over one frame, in the square of the unit of `focal_depth`.
     """
     ratio = np.sqrt(4 * K) / focal_depth + 1e-12
     erf = np.vectorize(math.erf)
     return erf(1 / ratio) + ratio / np.sqrt(np.pi) * np.expm1(-1 / ratio**2)
 
 
-def compute_rates(transition: np.ndarray) -> np.ndarray:
-    """Return the rates of the continuous-time chain, which may also leave and return within a frame (Eq S16).
-
-    The formula is the matrix logarithm for two states, and is applied to each pair if there are more.
+def compute_rates(changes: np.ndarray) -> np.ndarray:
+    """Return the rates of the continuous-time chain, which may change state twice within a step (Eq S20).
 
     Parameters
     ----------
-    transition : (..., states, states) array of probabilities per frame.
+    changes : (..., states, states) array, the probabilities per step; 0 on the diagonal.
 
     Returns
     -------
-    (..., states, states) array, per frame. The diagonal holds the total rate of leaving.
+    The matrix logarithm of the transition matrix, per step. The diagonal holds the total rate of leaving.
     """
-    identity = np.eye(transition.shape[-1])
-    changes = transition * (1 - identity)
-    leaving = changes.sum(axis=-1, keepdims=True)
-    relaxation = np.minimum(leaving + leaving.mT, MAX_RELAXATION)
-    rates = changes * -np.log1p(-relaxation) / relaxation
-    return rates + identity * rates.sum(axis=-1, keepdims=True)
+    identity = np.eye(changes.shape[-1])
+    deviation = changes - identity * changes.sum(axis=-1, keepdims=True)
+    relaxation = np.abs(np.linalg.eigvals(deviation)).max(axis=-1)
+    deviation /= np.maximum(relaxation / MAX_RELAXATION, 1)[..., None, None]
+    power = deviation
+    logarithm = np.zeros_like(deviation)
+    for exponent in range(1, LOGARITHM_TERM_COUNT):  # ln(1 + A) = A - A²/2 + A³/3 - ...
+        logarithm += power / exponent
+        power = -power @ deviation
+    return logarithm * (1 - 2 * identity)
 
 
-def summarize_states(
-    estimate: FileEstimate, statistics: Statistics, piece_occupancy: np.ndarray, scale: float, focal_depth: float | None
-) -> StateParameters:
-    """Return the reported parameters.
-
-    Averages over a state's population weight each node with its posterior share of the steps, so they
-    hold also where the population does not have the shape that the model assumes.
-
-    Parameters
-    ----------
-    estimate : FileEstimate
-    statistics : Statistics of the whole file, at the nodes of `estimate.model`.
-    piece_occupancy : (pieces, states) array
-        The expected number of observed steps in each state, for independent pieces of tracks.
-    scale : float, the model's unit of length.
-    focal_depth : float or None, in the unit of the input.
-    """
-    model = estimate.model
-    variants = _build_variants(model)
-    nodes = variants.compute_nodes(build_quadrature(model.node_count)[0], 1)
-    shape = (-1, model.state_count, model.node_count)
-    is_immobile = np.equal(model.kinds, StateKind.IMMOBILE)
-    node_K = nodes.K.reshape(shape) * scale**2
-    log_K = np.log(node_K + is_immobile[:, None])
-    alpha_deviation = nodes.alpha.reshape(shape) - 1  # exactly 0 in a Brownian state
-    weights = statistics.node_weights
-
-    changes = statistics.chain_counts[1:] * ~np.eye(model.state_count, dtype=bool)
-    visit_counts = np.maximum(statistics.chain_counts[0] + changes.sum(axis=0), 1)
-    spread = np.sqrt(_compute_variance(log_K, weights))
-    # With long visits, the Hessian reflects how well the nodes are placed, and not how few visits there are.
-    K_error = spread[0] / np.sqrt(visit_counts)
-    alpha_error = np.sqrt(_compute_variance(alpha_deviation, weights)[0] / visit_counts)
-    K = np.exp(_compute_interval(estimate, np.log(np.vecdot(np.exp(log_K), weights)), K_error))
-    alpha = 1 + _compute_interval(estimate, np.vecdot(alpha_deviation, weights), alpha_error)
-    lifetime, rates = _summarize_kinetics(estimate, variants, changes)
-
-    share = _summarize_shares(estimate, piece_occupancy, changes, np.ones_like(spread))
-    corrected_share = np.full_like(share, np.nan)
+def _estimate_shares(
+    fit: FileFit, posterior: FilePosterior, variants: _Variants, focal_depth: float | None
+) -> dict[str, Interval]:
+    """Return the shares of the steps, and those of the molecules if `focal_depth` is known."""
+    model = fit.model
+    totals = posterior.totals
+    membership = model.nodes.membership
+    pattern = build_frame_pattern(fit.steps)
+    predictors = compute_predictors(compute_moments(model, model.motion, model.camera, pattern))
+    # The steps that the tracker did not link, because they were longer than its search radius, count too.
+    frame_step_counts = totals.frame_step_counts / compute_link_probability(predictors, pattern)[0]
+    step_counts = (totals.node_counts - totals.frame_step_counts + frame_step_counts) @ membership
+    logit_error = _compute_share_error(fit, posterior, variants)
+    shares = {
+        "share": _build_share_interval(step_counts, logit_error),
+        "share_corrected": Interval.create_empty(model.state_count),
+    }
     if focal_depth is not None:
-        corrections = np.vecdot(1 / compute_retention(node_K, focal_depth), weights)
-        corrected_share = _summarize_shares(estimate, piece_occupancy, changes, corrections)
-    return StateParameters(
-        kinds=model.kinds,
-        K=np.where(is_immobile, 0, K),
-        alpha=np.where(is_immobile, 0, np.clip(alpha, 0, 2)),
-        spread=np.where(is_immobile, np.nan, np.maximum(_compute_interval(estimate, spread, K_error), 0)),
-        share=share,
-        corrected_share=corrected_share,
-        lifetime=lifetime,
-        rates=rates,
-        transition_counts=changes,
-        step_counts=statistics.occupancy,
-    )
+        # Only steps of one frame count, because a molecule may leave and return during a gap that the tracker closed.
+        msd = compute_node_msd(model, variants.motion, fit.steps.frame_time[0], pattern.dimension_count)
+        molecule_counts = (
+            frame_step_counts / compute_retention(msd / 2, focal_depth / fit.shared.length_unit)
+        ) @ membership
+        molecule_counts += 1e-9
+        logits = np.log(molecule_counts / (molecule_counts.sum(axis=1, keepdims=True) - molecule_counts + 1e-9))
+        logit_error = np.hypot(logit_error, variants.compute_error(logits))
+        shares["share_corrected"] = _build_share_interval(molecule_counts[0], logit_error)
+    return shares
 
 
-def _compute_variance(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the weighted variance along the last axis."""
-    return np.vecdot((values - np.vecdot(values, weights)[..., None]) ** 2, weights)
+def _compute_share_error(fit: FileFit, posterior: FilePosterior, variants: _Variants) -> np.ndarray:
+    """Return the standard error of each share's logit: the larger of two estimates.
 
-
-def _summarize_kinetics(
-    estimate: FileEstimate, variants: StateModel, changes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lifetimes and the rates, with their intervals."""
-    state_count = estimate.model.state_count
-    if state_count == 1:
-        return np.full((3, 1), np.nan), np.full((3, 1, 1), np.nan)
-    rates = np.exp(_compute_interval(estimate, np.log(compute_rates(variants.transition))))
-    lifetime = 1 / np.diagonal(rates, axis1=1, axis2=2)[[0, 2, 1]]
-    lifetime[::2, changes.sum(axis=1) < MIN_EVENT_COUNT] = np.nan
-    rates[:2, changes < MIN_EVENT_COUNT] = 0
-    rates[:, np.eye(state_count, dtype=bool)] = np.nan
-    return lifetime, rates
-
-
-def _summarize_shares(
-    estimate: FileEstimate, piece_occupancy: np.ndarray, changes: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Return the (3, states) shares after multiplying the steps by the (variants, states) `weights` (Eq S17).
-
-    The error has two parts: which tracks were recorded, and the parameters that assign their steps to
-    states. Both come from the same data, so the standard errors add, not the variances.
+    The variation between pieces misses that steps may be assigned to the wrong state. The uncertainty of the chain
+    includes that, but misses that pieces differ in length.
     """
-    if estimate.model.state_count == 1:
-        return np.ones((3, 1))
-    shifts = np.vstack([np.zeros_like(estimate.shares), DIFFERENCE_STEP * estimate.share_gradients])
-    variants = (estimate.shares + shifts) * weights
-    variants /= variants.sum(axis=1, keepdims=True)
-    shares = variants[0]
-    parameter_error = _propagate_error(estimate, variants)
+    pieces = fit.steps.pieces
+    occupancy = pieces.sum(posterior.fitted_probabilities)
+    shares = np.clip(occupancy.sum(axis=0) / pieces.row_count, 1e-9, 1 - 1e-9)
+    residuals = (occupancy - pieces.lengths[:, None] * shares) / pieces.row_count
+    sampling_error = np.linalg.norm(residuals, axis=0) / (shares * (1 - shares))
 
-    occupancy = piece_occupancy * weights[0]
-    totals = occupancy.sum(axis=1, keepdims=True)
-    residuals = (occupancy - totals * occupancy.sum(axis=0) / totals.sum()) / totals.sum()
-    # Few pieces understate their own variance. The binomial variance of the visits makes up for it.
-    visit_variance = shares * (1 - shares) / (changes.sum() + len(totals))
-    sampling_error = np.sqrt(np.sum(residuals**2, axis=0) + visit_variance / len(totals))
-
-    shares = np.clip(shares, 1e-12, 1 - 1e-12)
-    logit_error = np.minimum((parameter_error + sampling_error) / (shares * (1 - shares)), MAX_LOG_ERROR)
-    odds = shares / (1 - shares) * np.exp(Z_95 * np.multiply.outer([0, -1, 1], logit_error))
-    return odds / (1 + odds)
+    changes = variants.exits * ~np.eye(len(shares), dtype=bool)
+    transition = changes + np.eye(len(shares)) * (1 - changes.sum(axis=-1, keepdims=True))
+    typical_length = np.average(pieces.lengths, weights=pieces.lengths)
+    times = (typical_length * (np.arange(4) + 0.5) / 4).astype(int)
+    expected = np.mean(
+        [np.vecmat(variants.initial, np.linalg.matrix_power(transition, time)) for time in times], axis=0
+    )
+    expected = expected.clip(1e-9, 1 - 1e-9)
+    return np.maximum(sampling_error, variants.compute_error(np.log(expected / (1 - expected))))
 
 
-def _build_variants(model: StateModel) -> StateModel:
-    """Return the model itself, followed by one variant for each fitted parameter, in which that is shifted."""
-    shifts = np.eye(len(model.parameters))[model.is_fitted] * DIFFERENCE_STEP
-    return model.with_parameters(np.vstack([model.parameters, model.parameters + shifts]))
-
-
-def _propagate_error(estimate: FileEstimate, variants: np.ndarray) -> np.ndarray:
-    """Return the standard error of a quantity, from its values for `_build_variants`."""
-    gradients = (variants[1:] - variants[0]) / DIFFERENCE_STEP
-    return np.sqrt(np.einsum("i...,ij,j...->...", gradients, estimate.covariance, gradients))
-
-
-def _compute_interval(estimate: FileEstimate, variants: np.ndarray, extra_error: np.ndarray | float = 0) -> np.ndarray:
-    """Return a quantity with its 95 % interval along a new first axis, from its values for `_build_variants`."""
-    error = np.minimum(np.hypot(_propagate_error(estimate, variants), extra_error), MAX_LOG_ERROR)
-    return variants[0] + Z_95 * np.multiply.outer([0, -1, 1], error)
+def _build_share_interval(counts: np.ndarray, logit_error: np.ndarray) -> Interval:
+    """Return each count's share of all, with an interval that is symmetric in its logit."""
+    shares = counts / counts.sum()
+    factors = np.exp(Z_95 * np.multiply.outer([0, -1, 1], np.minimum(logit_error, MAX_LOG_ERROR)))
+    return Interval(*(shares * factors / (shares * factors + (1 - shares))))

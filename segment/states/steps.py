@@ -1,267 +1,269 @@
-"""The observations of the hidden Markov model: steps on the frame grid, and batches of them."""
+"""The observations of the switching model: steps, each with the displacements that led up to it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from diffmodes.features.runs import Runs
 from diffmodes.segment.states.markov import Packing, pack_sequences
 
-MAX_ORDER = 3  # a step is conditioned on at most this many earlier steps
-ORDER_COUNT = MAX_ORDER + 1
-NOISE_LEVEL_RATIO = 2.0  # between the noise variances of neighbouring groups
-NOISE_LEVEL_RANGE = (-8, 8)
-DURATION_CLASS_COUNT = 8  # uneven steps are grouped by octaves of their duration, from 2 spans downwards
-MIN_DURATION = 1e-6  # frames
-MIN_NOISE_VARIANCE = 1e-4  # in units of Steps.scale squared
+# Displacement 0 is the step itself. Displacements 1 to 7 precede it, and span 1, 1, 2, 4, 8, 16 and 32 steps.
+BOUNDARIES = np.array([0, 1, 2, 3, 5, 9, 17, 33, 65])  # steps before the end of the step
+DISPLACEMENT_COUNT = len(BOUNDARIES) - 1
+PAIRS = np.triu_indices(DISPLACEMENT_COUNT)
+MAX_PIECE_LENGTH = 600  # steps: a longer stretch is cut into equal pieces, which then advance together
+MIN_MODE_PROBABILITY = 1e-4
+MIN_DURATION = 0.01  # frames
 MIN_ZERO_SHARE = 0.02  # of the steps along an axis, for the coordinates to count as rounded
-MAX_STEP = 1e9  # in units of Steps.scale: keeps the log-likelihood of a corrupt coordinate finite in float32
-UNOBSERVED = -1  # the group of the row of a missed frame
+DURATION_CLASSES_PER_OCTAVE = 3
+MIN_PATTERN_STEP_COUNT = 100  # a rarer pair of successive durations shares the covariance of a more common one
 
 
 @dataclass(frozen=True)
 class Steps:
-    """One row for each frame interval of each stretch of two or more positions.
-
-    A step over missed frames is stored in the last of its rows, and the others are unobserved.
+    """The steps between successive measured positions. A missed frame only lengthens a step.
 
     Attributes
     ----------
-    displacement : (rows, axes) float32 array, in units of `scale`. 0 in the row of a missed frame.
-    group : (rows,) int array
-        Steps of one group have the same span, duration and noise level, and thus the same covariance.
-    history : (rows,) int array
-        How many steps directly before this one belong to its group, up to `MAX_ORDER`.
-    sequences : Runs
-        The rows of each stretch.
-    position_rows : (positions,) int array
-        The row of the step into each position. The first position of a stretch takes the
-        stretch's first row, and a stretch of one position has -1.
-    group_spans : (groups,) int array, in frames.
-    group_durations : (groups,) array, in frames
-        The mean duration of a step. It differs from the span only if the time stamps are uneven.
-    group_noise_variances : (groups,) array, per axis, in units of `scale` squared
-        The part of the noise that the model may rescale.
-    rounding_variance : float, in the same unit
-        The part that comes from rounding the coordinates. It keeps steps of exactly 0 from forming a state.
-    scale : float
-        The unit of length of the model: the median step per axis, in the unit of the input.
+    displacement : (steps, axes) array, in the model's unit of length.
+    duration : (steps,) array, in the model's unit of time.
+    evidence : (steps, modes) float32 array, the log-probability that the classifier gives each mode.
+    pieces : the steps of each sequence that the model treats as independent.
+    parameter_set : (pieces,) array, the index of the file, or group of files, whose parameters apply.
+    frame_time : (pieces,) array, the usual duration of a step in the piece's file.
+    rounding_variance : (pieces,) array, what the rounding of the coordinates adds to the noise.
+    max_jump : (pieces,) array, the tracker's search radius; infinite if it is unknown.
     """
 
     displacement: np.ndarray
-    group: np.ndarray
-    history: np.ndarray
-    sequences: Runs
-    position_rows: np.ndarray
-    group_spans: np.ndarray
-    group_durations: np.ndarray
-    group_noise_variances: np.ndarray
-    rounding_variance: float
-    scale: float
+    duration: np.ndarray
+    evidence: np.ndarray
+    pieces: Runs
+    parameter_set: np.ndarray
+    frame_time: np.ndarray
+    rounding_variance: np.ndarray
+    max_jump: np.ndarray
 
-    @cached_property
-    def is_observed(self) -> np.ndarray:
-        """(rows,) bool: which rows hold a step."""
-        return self.group != UNOBSERVED
+    def select(self, piece_indices: np.ndarray) -> Steps:
+        """Return the steps of these pieces."""
+        return self._take(*self.pieces.select(piece_indices), piece_indices)
 
-    @cached_property
-    def group_shares(self) -> np.ndarray:
-        """(groups,): the share of the steps in each group."""
-        counts = np.bincount(self.group[self.is_observed])
-        return counts / counts.sum()
+    def select_steps(self, is_selected: np.ndarray) -> Steps:
+        """Return the steps that the mask selects. Each unbroken sequence of them becomes a piece."""
+        rows = np.flatnonzero(is_selected)
+        piece_index = self.pieces.run_index[rows]
+        pieces = Runs.from_equal_values(piece_index, rows - np.arange(len(rows)))
+        return self._take(pieces, rows, piece_index[pieces.starts])
 
-    def compute_noise_variances(self, factor: np.ndarray) -> np.ndarray:
-        """Return the (..., groups, axis sets, nodes) noise variances for a (..., axis sets, nodes) `factor`."""
-        return self.rounding_variance + self.group_noise_variances[:, None, None] * factor[..., None, :, :]
+    def _take(self, pieces: Runs, rows: np.ndarray, piece_indices: np.ndarray) -> Steps:
+        per_step = (self.displacement, self.duration, self.evidence)
+        per_piece = (self.parameter_set, self.frame_time, self.rounding_variance, self.max_jump)
+        return Steps(*(values[rows] for values in per_step), pieces, *(values[piece_indices] for values in per_piece))
 
-    @property
-    def axis_sets(self) -> list[slice]:
-        """The sets of axes that share a localisation error: x and y, then z if there is one."""
-        return [slice(0, 2), slice(2, 3)][: self.displacement.shape[1] - 1]
+    def sample(self, step_count: float) -> Steps:
+        """Return a systematic sample of whole pieces, with about `step_count` steps."""
+        return self.select(self.find_sample(step_count))
 
+    def find_sample(self, step_count: float) -> np.ndarray:
+        """Return the pieces of `sample`. They are taken in order of mobility, so the input's order does not matter."""
+        mobility = self.pieces.mean(np.vecdot(self.displacement, self.displacement))
+        order = np.argsort(mobility, kind="stable")
+        piece_count = int(np.clip(np.ceil(len(order) * step_count / self.pieces.row_count), 1, len(order)))
+        return order[((np.arange(piece_count) + 0.5) * len(order) / piece_count).astype(int)]
 
-@dataclass(frozen=True)
-class StepBlock:
-    """The steps of a batch that have the same group and history.
-
-    Attributes
-    ----------
-    group, history : int
-    rows : (steps,) int array of packed rows.
-    products : (steps, features) float32 array. See `compute_products`.
-    """
-
-    group: int
-    history: int
-    rows: np.ndarray
-    products: np.ndarray
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Some sequences of rows of `Steps`, packed for the forward-backward algorithm.
-
-    Attributes
-    ----------
-    steps : Steps
-    packing : Packing
-    step_rows : (rows,) int array
-        The row of `steps` for each packed row.
-    weights : (rows,) float32 array
-        1 for a row that counts in the statistics, 0 for one that only gives context.
-    blocks : list of StepBlock
-    """
-
-    steps: Steps
-    packing: Packing
-    step_rows: np.ndarray
-    weights: np.ndarray
-    blocks: list[StepBlock]
+    def rescale(self, length_unit: float, time_unit: float) -> Steps:
+        """Return the steps in other units, which are given in the present ones."""
+        return replace(
+            self,
+            displacement=self.displacement / length_unit,
+            duration=self.duration / time_unit,
+            frame_time=self.frame_time / time_unit,
+            rounding_variance=self.rounding_variance / length_unit**2,
+            max_jump=self.max_jump / length_unit,
+        )
 
 
 def build_steps(
-    tick: np.ndarray,
+    time: np.ndarray,
     xyz: np.ndarray,
     stretches: Runs,
-    noise_variances: np.ndarray,
-    exact_tick: np.ndarray | None = None,
+    probabilities: np.ndarray,
+    frame_time: float,
+    max_jump: float | None,
 ) -> Steps:
-    """Convert positions to steps on the frame grid.
+    """Return the steps of one file, in its units.
 
     Parameters
     ----------
-    tick : (positions,) int array, in frames.
-    xyz : (positions, 2 or 3) array, in any length unit.
-    stretches : Runs
-        The tracks, cut at long gaps.
-    noise_variances : (stretches,) array, per axis, in that unit squared.
-    exact_tick : (positions,) array, optional
-        Uneven time stamps in frames, which `tick` approximates.
+    time, xyz : (positions,) and (positions, 2 or 3) arrays.
+    stretches : the tracks, cut at long gaps.
+    probabilities : (positions, modes) array from the classifier; NaN where it gives none.
+    frame_time, max_jump : see `Steps`.
     """
-    span = stretches.diff(tick)
-    row_counts = stretches.sum(span)
-    position_rows = np.cumsum(span) - 1
-    position_rows[stretches.starts] = np.where(row_counts > 0, position_rows[stretches.starts] + 1, -1)
-
-    ends = np.flatnonzero(span > 0)
-    observed_rows = position_rows[ends]
-    vectors = np.diff(xyz, axis=0)[ends - 1]
-    squared_lengths = np.vecdot(vectors, vectors)
-    nonzero = squared_lengths[squared_lengths > 0]
-    scale = float(np.sqrt(np.median(nonzero) / xyz.shape[1])) if len(nonzero) else 1.0
-    displacement = np.zeros((row_counts.sum(), xyz.shape[1]), dtype=np.float32)
-    displacement[observed_rows] = np.clip(vectors / scale, -MAX_STEP, MAX_STEP)
-
-    rounding_variance = (_find_resolution(vectors[:, :2]) / scale) ** 2 / 12
-    levels, stretch_levels = _quantize_noise(noise_variances / scale**2 - rounding_variance)
-    durations = span[ends] if exact_tick is None else np.maximum(np.diff(exact_tick)[ends - 1], MIN_DURATION)
-    key_shape = (span.max() + 1, DURATION_CLASS_COUNT, len(levels))
-    key_fields = (span[ends], _classify_durations(durations / span[ends]), stretches.repeat(stretch_levels)[ends])
-    keys = np.ravel_multi_index(key_fields, key_shape)
-    key_counts = np.bincount(keys)
-    group_keys = np.flatnonzero(key_counts)
-    group = np.full(len(displacement), UNOBSERVED, dtype=np.int16)
-    group[observed_rows] = np.searchsorted(group_keys, keys)
-
-    sequences = Runs(row_counts[row_counts > 0])
-    history = np.minimum(Runs.from_equal_values(sequences.run_index, group).index_in_run, MAX_ORDER).astype(np.int8)
-    group_spans, _, group_levels = np.unravel_index(group_keys, key_shape)
-    group_durations = np.bincount(keys, durations)[group_keys] / key_counts[group_keys]
-    return Steps(
-        displacement,
-        group,
-        history,
-        sequences,
-        position_rows,
-        group_spans,
-        group_durations,
-        levels[group_levels],
-        rounding_variance,
-        scale,
-    )
+    ends = np.flatnonzero(stretches.index_in_run > 0)
+    displacement = xyz[ends] - xyz[ends - 1]
+    duration = np.maximum(time[ends] - time[ends - 1], MIN_DURATION * frame_time)
+    evidence = np.nan_to_num(np.log(np.maximum(probabilities[ends], MIN_MODE_PROBABILITY), dtype=np.float32))
+    lengths = stretches.lengths[stretches.lengths > 1] - 1
+    parts = Runs(-(-lengths // MAX_PIECE_LENGTH))  # of each stretch
+    pieces = Runs((parts.repeat(lengths) + parts.index_in_run) // parts.repeat(parts.lengths))
+    constants = (0, frame_time, _find_resolution(displacement[:, :2]) ** 2 / 12, max_jump or np.inf)
+    return Steps(displacement, duration, evidence, pieces, *(np.full(len(pieces), value) for value in constants))
 
 
-def _classify_durations(durations_per_frame: np.ndarray) -> np.ndarray:
-    """Return the class k of each duration of about 2^-k frames. Even steps come first, and longer ones last."""
-    halvings = np.rint(-np.log2(durations_per_frame)).astype(int)
-    return halvings.clip(-1, DURATION_CLASS_COUNT - 2) % DURATION_CLASS_COUNT
-
-
-def _find_resolution(vectors: np.ndarray) -> float:
+def _find_resolution(displacement: np.ndarray) -> float:
     """Return the shortest step along an axis if many are 0, as between whole pixels, or else 0."""
-    lengths = np.abs(vectors)
+    lengths = np.abs(displacement)
     is_zero = lengths == 0
     if is_zero.all() or is_zero.mean() < MIN_ZERO_SHARE:
         return 0.0
     return float(lengths[~is_zero].min())
 
 
-def _quantize_noise(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a few levels of the variance, and the index of each input's level."""
-    variances = np.maximum(variances, MIN_NOISE_VARIANCE)
-    # The levels are centred on the median, so that the typical tracks share one and keep their value.
-    deviations = np.log(variances / np.median(variances))
-    _, level = np.unique(np.round(deviations / np.log(NOISE_LEVEL_RATIO)).clip(*NOISE_LEVEL_RANGE), return_inverse=True)
-    return np.bincount(level, variances) / np.bincount(level), level
+def concatenate_steps(parts: Sequence[Steps]) -> Steps:
+    """Return the pieces of all `parts`, one after the other."""
+    names = vars(parts[0]).keys() - {"pieces"}
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return Steps(pieces=Runs(np.concatenate([part.pieces.lengths for part in parts])), **arrays)
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The classes of steps that share a covariance matrix, because they share their parameters and their timing.
+
+    Attributes
+    ----------
+    parameter_set : (patterns,) array, the index of the file, or group of files, whose parameters apply.
+    times : (patterns, BOUNDARIES) array, the mean time from each boundary to the end of the step.
+    frame_time, rounding_variance, max_jump : (patterns,) arrays, as in `Steps`.
+    dimension_count : 2 or 3.
+    """
+
+    parameter_set: np.ndarray
+    times: np.ndarray
+    frame_time: np.ndarray
+    rounding_variance: np.ndarray
+    max_jump: np.ndarray
+    dimension_count: int
+
+    @property
+    def is_one_frame(self) -> np.ndarray:
+        """(patterns,) bool array, whether the step spans no missed frame."""
+        return self.times[:, 1] < 1.5 * self.frame_time
+
+    @property
+    def axis_counts(self) -> np.ndarray:
+        """The size of each set of axes that share a localisation error: x and y, then z if there is one."""
+        return np.array([2, 1][: self.dimension_count - 1])
+
+
+@dataclass(frozen=True)
+class Block:
+    """The `columns` of a batch that have one `pattern`, and `order` earlier displacements within their piece."""
+
+    pattern: int
+    order: int
+    columns: slice
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Steps, arranged twice: as columns in blocks for the emissions, and as rows in time-major order for the chain.
+
+    Attributes
+    ----------
+    products : (features, columns) float32 array. See `compute_products`.
+    evidence : (modes, columns) float32 array.
+    column_steps, column_rows : (columns,) arrays, each column's index in `steps` and its packed row.
+    row_columns : (rows,) array, the inverse of `column_rows`.
+    """
+
+    steps: Steps
+    patterns: Patterns
+    blocks: list[Block]
+    products: np.ndarray
+    evidence: np.ndarray
+    packing: Packing
+    column_steps: np.ndarray
+    column_rows: np.ndarray
+    row_columns: np.ndarray
+
+
+def build_batch(steps: Steps) -> Batch:
+    """Arrange steps for the likelihood."""
+    order = np.searchsorted(BOUNDARIES[2:] - 1, steps.pieces.index_in_run, side="right")
+    pattern, patterns = _find_patterns(steps, order)
+    packing = pack_sequences(steps.pieces.lengths)
+    keys = (pattern * DISPLACEMENT_COUNT + order)[packing.source_rows]
+    column_rows = np.argsort(keys, kind="stable")
+    column_steps = packing.source_rows[column_rows]
+    runs = Runs.from_equal_values(keys[column_rows])
+    blocks = [
+        Block(pattern[column_steps[start]], order[column_steps[start]], slice(start, stop))
+        for start, stop in zip(runs.starts, runs.stops)
+    ]
+    products = compute_products(steps, column_steps)
+    evidence = steps.evidence[column_steps].T.copy()
+    row_columns = np.argsort(column_rows)
+    return Batch(steps, patterns, blocks, products, evidence, packing, column_steps, column_rows, row_columns)
+
+
+def build_frame_pattern(steps: Steps) -> Patterns:
+    """Return the one pattern of a file's steps where no frame is missed."""
+    first_piece = (steps.frame_time[:1], steps.rounding_variance[:1], steps.max_jump[:1])
+    return Patterns(np.zeros(1, int), steps.frame_time[0] * BOUNDARIES[None], *first_piece, steps.displacement.shape[1])
 
 
 def compute_products(steps: Steps, rows: np.ndarray) -> np.ndarray:
-    """Return the statistics in which a step's log-likelihood is linear (Eq S4).
+    """Return the (features, rows) statistics in which the log-likelihood of a Gaussian step is linear (Eq S6).
 
-    Parameters
-    ----------
-    steps : Steps
-    rows : (n,) int array of rows of `steps`.
-
-    Returns
-    -------
-    (n, axis sets * (ORDER_COUNT**2 + 1)) float32 array
-        For each set of axes: the dot products of the step i rows earlier with the step j rows
-        earlier, and then the number of axes. Steps before the row's history count as 0.
+    They are the dot product of each pair of displacements, in x and y and then in z, and last a 1.
     """
-    lags = np.arange(ORDER_COUNT)[:, None]
-    earlier_rows = np.maximum(rows - lags, 0)
-    is_available = lags <= steps.history[rows]
-    products = []
-    for axes in steps.axis_sets:
-        recent = np.stack([axis[earlier_rows] * is_available for axis in steps.displacement.T[axes]])
-        products.append(np.einsum("ain,ajn->ijn", recent, recent).reshape(-1, len(rows)))
-        products.append(np.full((1, len(rows)), len(recent), dtype=np.float32))
-    return np.concatenate(products).T
+    displacements = _sum_between_boundaries(steps.displacement, steps.pieces, rows).astype(np.float32)
+    products = np.ones((len(PAIRS[0]) * (len(displacements) - 1) + 1, len(rows)), dtype=np.float32)
+    for pair_index, (first, second) in enumerate(zip(*PAIRS)):
+        by_axis = displacements[:, first] * displacements[:, second]
+        by_axis[1] += by_axis[0]
+        products[pair_index : -1 : len(PAIRS[0])] = by_axis[1:]
+    return products
 
 
-def split_sequences(steps: Steps, max_length: int) -> Runs:
-    """Return the rows of `steps` as pieces: each sequence is cut into equal parts of at most `max_length` rows."""
-    lengths = steps.sequences.lengths
-    parts = Runs(-(-lengths // max_length))
-    stops = (parts.index_in_run + 1) * parts.repeat(lengths) // parts.repeat(parts.lengths)
-    return Runs(np.diff(stops + parts.repeat(steps.sequences.starts), prepend=0))
+def _sum_between_boundaries(values: np.ndarray, pieces: Runs, rows: np.ndarray) -> np.ndarray:
+    """Return the (axes, displacements, rows) sums of the (steps, axes) `values`. None reaches before its piece."""
+    totals = np.cumulative_sum(values.T, axis=1, include_initial=True)
+    indices = np.maximum(rows + 1 - BOUNDARIES[:, None], rows - pieces.index_in_run[rows])
+    at_boundaries = totals.take(indices, axis=1)
+    return at_boundaries[:, :-1] - at_boundaries[:, 1:]
 
 
-def build_batch(steps: Steps, starts: np.ndarray, stops: np.ndarray, margin: int = 0) -> Batch:
-    """Pack pieces of sequences.
+def _find_patterns(steps: Steps, order: np.ndarray) -> tuple[np.ndarray, Patterns]:
+    """Return each step's pattern, by its own duration and that of the step before. Older ones enter as means."""
+    pieces = steps.pieces
+    set_index = pieces.repeat(steps.parameter_set)
+    octaves = np.log2(steps.duration)
+    own_class = np.rint(DURATION_CLASSES_PER_OCTAVE * octaves).astype(int)
+    own_class -= own_class.min()
+    previous_class = np.rint(np.roll(octaves, 1) - np.log2(pieces.repeat(steps.frame_time))).clip(-1, 1) * (order > 0)
+    own_keys = 3 * (set_index * (own_class.max() + 1) + own_class) + 1
+    keys = own_keys + previous_class.astype(int)
+    keys = np.where(np.bincount(keys)[keys] < MIN_PATTERN_STEP_COUNT, own_keys, keys)
+    pattern = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
 
-    Parameters
-    ----------
-    steps : Steps
-    starts, stops : (pieces,) int arrays
-        The rows of each piece, which lie within one sequence.
-    margin : int
-        Each piece is extended by up to this many rows of context on either side.
-    """
-    sequence = np.searchsorted(steps.sequences.stops, starts, side="right")
-    first_rows = np.maximum(starts - margin, steps.sequences.starts[sequence])
-    pieces = Runs(np.minimum(stops + margin, steps.sequences.stops[sequence]) - first_rows)
-    packing = pack_sequences(pieces.lengths)
-    rows = pieces.repeat(first_rows) + pieces.index_in_run
-    is_counted = (rows >= pieces.repeat(starts)) & (rows < pieces.repeat(stops))
-    step_rows = rows[packing.source_rows]
+    def compute_means(values: np.ndarray) -> np.ndarray:
+        return np.bincount(pattern, values) / np.bincount(pattern)
 
-    keys = steps.group[step_rows] * ORDER_COUNT + steps.history[step_rows]
-    blocks = []
-    for key in np.flatnonzero(np.bincount(keys[keys >= 0])):
-        block_rows = np.flatnonzero(keys == key)
-        group, history = divmod(int(key), ORDER_COUNT)
-        blocks.append(StepBlock(group, history, block_rows, compute_products(steps, step_rows[block_rows])))
-    return Batch(steps, packing, step_rows, is_counted[packing.source_rows].astype(np.float32), blocks)
+    previous_durations = np.where(order > 0, np.roll(steps.duration, 1), pieces.repeat(steps.frame_time))
+    older_duration = compute_means(pieces.repeat(pieces.mean(steps.duration)))
+    durations = older_duration[:, None] * np.diff(BOUNDARIES)
+    durations[:, 0] = compute_means(steps.duration)
+    durations[:, 1] = compute_means(previous_durations)
+    frame_time = compute_means(pieces.repeat(steps.frame_time))
+    return pattern, Patterns(
+        parameter_set=np.rint(compute_means(set_index)).astype(int),
+        times=np.cumulative_sum(durations, axis=1, include_initial=True),
+        frame_time=frame_time,
+        rounding_variance=compute_means(pieces.repeat(steps.rounding_variance)),
+        max_jump=compute_means(pieces.repeat(steps.max_jump)),
+        dimension_count=steps.displacement.shape[1],
+    )
