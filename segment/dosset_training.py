@@ -35,8 +35,8 @@ TRAINING_FRACTION = 0.7
 CALIBRATION_TRACKS = 100
 CALIBRATION_FRAMES = 1000
 FALSE_POSITIVE_RATE = 0.05
-# The paper does not give the number of input lags. This fraction of them, 20 of 30, is at the minimum of the
-# frame error on our simulated tracks: see the figure dosset-lags.
+# The paper does not give the number of input lags. This fraction of them, 20 of 30, fits its detection rates
+# best: see the figures dosset-readings and dosset-lags.
 LAG_FRACTION = 2 / 3
 
 type Examples = tuple[np.ndarray, np.ndarray]  # inputs and targets

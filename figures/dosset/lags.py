@@ -1,6 +1,6 @@
 """The number of input lags, which Dosset leaves open: the error of the whole method on our own simulations.
 
-This figure chooses the shipped value. None of the paper's results enter it.
+None of the paper's results enter this figure.
 """
 
 from collections import defaultdict

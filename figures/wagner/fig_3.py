@@ -23,7 +23,7 @@ from diffmodes.figures.wagner.training import (
     WAGNER_GENERATORS,
     TrainingParameters,
     get_reading,
-    get_training,
+    get_training_with_generator,
     get_trainings_by_generator,
 )
 from diffmodes.forest.random_forest import RandomForest
@@ -88,10 +88,17 @@ def measure_sensitivity(forest: RandomForest, tracks: np.ndarray, mode: Mode, wi
 
 
 def compute(context: Context, parameters: Parameters) -> Numbers:
-    """Measure the sensitivity at each point of the four panels."""
+    """Measure the sensitivity at each point of the four panels, over all trainings."""
     numbers = Numbers()
     rng = context.create_rng("wagner-3")
-    forest = wagner.load_forest(get_training(context, parameters).model)
+    generator = WAGNER_GENERATORS[parameters.generator]
+    trainings = [get_training_with_generator(context, parameters, generator, seed) for seed in context.training_seeds]
+    forests = [wagner.load_forest(training.model) for training in trainings]
+
+    def measure(tracks: np.ndarray, mode: Mode, window: int) -> np.ndarray:
+        """Divide `tracks` among the forests, which differ widely at the edge of their training ranges."""
+        shares = np.array_split(tracks, min(len(forests), len(tracks)))
+        return np.concatenate([measure_sensitivity(*pair, mode, window) for pair in zip(forests, shares)])
 
     def add_curve(name: str, x_name: str, x: tuple[float, ...], sensitivities: list[np.ndarray]) -> None:
         intervals = [compute_percent_interval(per_track) / 100 for per_track in sensitivities]
@@ -99,19 +106,19 @@ def compute(context: Context, parameters: Parameters) -> Numbers:
 
     for snr in parameters.snrs:
         tracks = simulate_tracks(rng, parameters, Mode.NORMAL, snr)
-        curve = [measure_sensitivity(forest, tracks, Mode.NORMAL, window) for window in parameters.normal_windows]
+        curve = [measure(tracks, Mode.NORMAL, window) for window in parameters.normal_windows]
         add_curve(f"normal, SNR {snr:g}", "window", parameters.normal_windows, curve)
 
     for alpha in parameters.alphas:
         tracks = simulate_tracks(rng, parameters, Mode.ANOMALOUS, parameters.anomalous_snr, alpha)
-        curve = [measure_sensitivity(forest, tracks, Mode.ANOMALOUS, window) for window in parameters.anomalous_windows]
+        curve = [measure(tracks, Mode.ANOMALOUS, window) for window in parameters.anomalous_windows]
         add_curve(f"anomalous, α = {alpha:g}", "window", parameters.anomalous_windows, curve)
 
     sweeps = [(Mode.DIRECTED, "R", parameters.directedness), (Mode.CONFINED, "B", parameters.boundedness)]
     for mode, symbol, values in sweeps:
         for snr in parameters.snrs:
             batches = (simulate_tracks(rng, parameters, mode, snr, value) for value in values)
-            curve = [measure_sensitivity(forest, tracks, mode, parameters.window) for tracks in batches]
+            curve = [measure(tracks, mode, parameters.window) for tracks in batches]
             add_curve(f"{mode.label}, SNR {snr:g}", symbol, values, curve)
     return numbers
 

@@ -45,7 +45,7 @@ WAGNER_GENERATORS = {
 class ForestParameters:
     """The size of the training set and of the forest."""
 
-    tracks_per_mode: int = declare_parameter(5000, "training tracks", quick=1000, tiny=15, minimum=10, maximum=100_000)
+    tracks_per_mode: int = declare_parameter(5000, "training tracks", quick=2500, tiny=15, minimum=10, maximum=100_000)
     tree_count: int = declare_parameter(500, "trees", quick=100, tiny=10, minimum=1, maximum=5000)
     max_features: int = declare_parameter(4, "features tried per split", minimum=1, maximum=9)
 

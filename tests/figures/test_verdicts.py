@@ -1,6 +1,10 @@
+import csv
+from collections import Counter
+
 import numpy as np
 import pytest
 from pytest import approx
+from samples import ROOT
 
 from diffmodes.figures.series import compute_wilson_interval
 from diffmodes.figures.verdicts import (
@@ -75,3 +79,12 @@ def test_agreements_are_counted_apart_by_their_evidence():
     ]
     expected = "1 of 2 independent, 0 of 0 selected, 1 of 1 weak agree; 1 not comparable"
     assert summarize_verdicts(comparisons) == expected
+
+
+@pytest.mark.parametrize("paper", ["dosset", "wagner"])
+def test_the_manual_counts_the_saved_verdicts(paper):
+    rows = csv.DictReader((ROOT / "docs" / "replication.csv").read_text("utf-8-sig").splitlines())
+    counts = Counter((row["evidence"], row["agrees"]) for row in rows if row["figure"].startswith(paper))
+    cells = [f"{counts[kind, 'yes']} of {counts[kind, 'yes'] + counts[kind, 'no']}" for kind in Evidence]
+    expected = f"(replication-{paper}.md) | {' | '.join(cells)} | {counts['', 'not comparable']} |"
+    assert expected in (ROOT / "docs" / "replication.md").read_text("utf-8")
