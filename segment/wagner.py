@@ -39,14 +39,12 @@ def pack_forest(forest: RandomForest) -> dict[str, np.ndarray]:
     }
 
 
-def load_forest(model: Model, worker_count: int = 1) -> RandomForest:
-    """Return the forest whose arrays `pack_forest` stored in `model`. It predicts in `worker_count` threads."""
+def load_forest(model: Model) -> RandomForest:
+    """Return the forest whose arrays `pack_forest` stored in `model`."""
     arrays = model.arrays
     left = arrays["left"] + np.arange(len(arrays["left"]))
     trees = Trees(arrays["roots"], arrays["feature"], arrays["threshold"], left, arrays["label"])
-    forest = RandomForest.from_trees(trees, OUTPUTS, len(FEATURE_NAMES))
-    forest.n_jobs = worker_count
-    return forest
+    return RandomForest.from_trees(trees, OUTPUTS, len(FEATURE_NAMES))
 
 
 def get_max_rate(window: int) -> int:
@@ -70,7 +68,13 @@ def classify_windows(forest: RandomForest, windows: np.ndarray, rate: int) -> np
 
 
 def count_window_votes(
-    forest: RandomForest, xy: np.ndarray, stretches: Runs, window: int, rate: int, allowed: Sequence[int]
+    forest: RandomForest,
+    xy: np.ndarray,
+    stretches: Runs,
+    window: int,
+    rate: int,
+    allowed: Sequence[int],
+    worker_count: int,
 ) -> Labels:
     """Let each window give all its positions one vote for its mode, weighted by the forest's confidence.
 
@@ -79,7 +83,7 @@ def count_window_votes(
     classify = partial(classify_windows, forest, rate=rate)
     starts = [find_window_starts(stretches, window)]
     stops = [starts[0] + window]
-    window_probabilities = [map_windows(classify, xy, starts[0], window)] if len(starts[0]) > 0 else []
+    window_probabilities = [map_windows(classify, xy, starts[0], window, worker_count)] if len(starts[0]) > 0 else []
     short_stretches, short_rows = stretches.select(stretches.lengths < window)
     for indices, whole_stretches in short_stretches.group_by_length(xy[short_rows]):
         first_rows = short_rows[short_stretches.starts[indices]]
@@ -105,9 +109,10 @@ def classify_positions(
     rate: int = 1,
     allowed: Sequence[int] = OUTPUTS,
     progress: Progress = ignore_progress,
+    worker_count: int = 1,
 ) -> Labels:
     """Label every position. A track with fewer than min(`window`, 30) positions stays undetermined."""
-    classify = partial(count_window_votes, forest, window=window, rate=rate, allowed=allowed)
+    classify = partial(count_window_votes, forest, window=window, rate=rate, allowed=allowed, worker_count=worker_count)
     return label_stretches(frame, xyz, tracks, min(window, MIN_POSITIONS), classify, progress)
 
 
@@ -123,6 +128,7 @@ def compute_rate_distances(
     forest: RandomForest,
     max_rate: int = 3,
     progress: Progress = ignore_progress,
+    worker_count: int = 1,
 ) -> list[float]:
     """Return ΔH between the resampling rates 1 and 2, 2 and 3, and so on, at a window of 120.
 
@@ -131,7 +137,9 @@ def compute_rate_distances(
     """
     histograms = []
     for rate in range(1, min(max_rate + 1, get_max_rate(RATE_WINDOW)) + 1):
-        classify = partial(count_window_votes, forest, window=RATE_WINDOW, rate=rate, allowed=OUTPUTS)
+        classify = partial(
+            count_window_votes, forest, window=RATE_WINDOW, rate=rate, allowed=OUTPUTS, worker_count=worker_count
+        )
         modes = label_stretches(frame, xyz, tracks, RATE_WINDOW, classify, progress).mode
         histograms.append(np.bincount(modes, minlength=len(Mode))[list(OUTPUTS)])
     return [compute_histogram_distance(first, second) for first, second in pairwise(histograms) if first.any()]

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from diffmodes.features.gaps import interpolate_gaps, split_at_gaps
+from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
 from diffmodes.segment.labels import Labels
 from diffmodes.segment.progress import Progress
 
 CHUNK_POSITIONS = 50_000  # positions that are classified in one call
-BATCH_WINDOW_POSITIONS = 2_000_000  # total size of the windows that are copied at one time
+BATCH_WINDOW_POSITIONS = 240_000  # total size of the windows that are copied at one time
 
 
 def label_stretches(
@@ -50,7 +51,7 @@ def find_window_starts(stretches: Runs, window: int) -> np.ndarray:
 
 
 def map_windows(
-    function: Callable[[np.ndarray], np.ndarray], xy: np.ndarray, starts: np.ndarray, window: int
+    function: Callable[[np.ndarray], np.ndarray], xy: np.ndarray, starts: np.ndarray, window: int, worker_count: int = 1
 ) -> np.ndarray:
     """Apply `function` to the windows that begin at `starts`, in batches that bound the memory used.
 
@@ -58,7 +59,8 @@ def map_windows(
     """
     windows = sliding_window_view(xy, window, axis=0).swapaxes(1, 2)
     batch_count = 1 + len(starts) * window // BATCH_WINDOW_POSITIONS
-    return np.concatenate([function(windows[batch]) for batch in np.array_split(starts, batch_count)])
+    batches = np.array_split(starts, batch_count)
+    return np.concatenate(list(map_in_threads(lambda batch: function(windows[batch]), batches, worker_count)))
 
 
 def average_covering_windows(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, row_count: int) -> np.ndarray:

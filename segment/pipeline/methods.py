@@ -141,19 +141,21 @@ def _classify_wagner(
     task: ClassificationTask, window: int | None, resample: int | str | None
 ) -> tuple[Labels, MethodSettings]:
     """Run Wagner's forest, at the given resampling rate or at the one with the smallest ΔH (Wagner Eq 24)."""
-    forest = wagner.load_forest(task.model, task.worker_count)
+    forest = wagner.load_forest(task.model)
     window = int(window or wagner.WINDOW)
     max_rate = wagner.get_max_rate(window)
     distances = None
     if resample == "auto":
-        distances = wagner.compute_rate_distances(task.frame, task.xyz, task.tracks, forest, max_rate, task.progress)
+        distances = wagner.compute_rate_distances(
+            task.frame, task.xyz, task.tracks, forest, max_rate, task.progress, task.worker_count
+        )
         rate = int(np.argmin(distances or [0])) + 1
     else:
         rate = int(resample or 1)
     if rate > max_rate:
         raise InputError(_describe_excessive_rate(rate, window))
     labels = wagner.classify_positions(
-        task.frame, task.xyz, task.tracks, forest, window, rate, task.allowed, task.progress
+        task.frame, task.xyz, task.tracks, forest, window, rate, task.allowed, task.progress, task.worker_count
     )
     return labels, MethodSettings(window, rate, distances)
 

@@ -34,6 +34,13 @@ def test_wagner_counts_confidence_weighted_votes(rng, forest, rate):
     assert labels.confidence == approx(votes.sum(axis=1) / vote_counts, abs=1e-6)
 
 
+def test_labels_do_not_depend_on_the_number_of_workers(rng, forest):
+    (xy,) = sim.normal(rng, 1, 4999, 1)
+    track = (np.arange(5000), xy, Runs([5000]))
+    expected, threaded = (wagner.classify_positions(*track, forest, worker_count=count) for count in (1, 3))
+    assert np.array_equal(threaded.probabilities, expected.probabilities)
+
+
 def test_motionless_track_is_confined(forest):
     labels = wagner.classify_positions(np.arange(70), np.ones((70, 2)), Runs([70]), forest)
     assert (labels.mode == Mode.CONFINED).all()
