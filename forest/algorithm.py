@@ -14,7 +14,7 @@ from diffmodes.forest.splits import Splits, find_best_splits
 from diffmodes.forest.traversal import TreeTraverser
 from diffmodes.forest.trees import LEAF, Level, Trees, stack_levels
 
-PAIRS_PER_BATCH = 64_000  # this many (tree, row) pairs stay in the processor's cache
+PAIRS_PER_BATCH = 128_000  # this many (tree, row) pairs stay in the processor's cache
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from diffmodes.forest.traversal import TreeTraverser
 from diffmodes.forest.trees import Trees, concatenate_trees, describe_subtree
 
 ROWS_PER_GROUP = 240_000  # trees grow in groups whose bootstrap samples have about this many rows in all
-ROWS_PER_BATCH = 2000  # of a prediction; they stay in the processor's cache
+ROWS_PER_BATCH = 4000  # of a prediction; they stay in the processor's cache
 
 
 class RandomForest:

@@ -1,7 +1,7 @@
 """Segmentation by support vector machines (SVM): our reimplementation of Dosset's ref. 18.
 
 Helmuth et al., Journal of Structural Biology 159(3):347–358 (2007), train support vector classifiers on labelled
-tracks to find motion patterns from the shape of short pieces of track.
+tracks to find motion patterns from the shape of short subtracks.
 
 Our choices: one window length; the seven features of `compute_features`, standardised; one machine per mode against
 the rest, with a Gaussian kernel, a fixed width and a fixed penalty; and each frame takes the decision of the window

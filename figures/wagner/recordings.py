@@ -24,7 +24,7 @@ from diffmodes.sim.wagner import WAGNER_TURN
 
 @dataclass(frozen=True)
 class StandIn:
-    """A simulated recording. Each stretch of a track draws its mode anew.
+    """A simulated recording. Each stretch of a track draws its own mode.
 
     Attributes
     ----------

@@ -59,7 +59,7 @@ def compute_overall_scores(confusion: np.ndarray) -> list[float]:
 
 
 def resample_confusion(rng: Generator, confusion: np.ndarray) -> np.ndarray:
-    """Return (BOOTSTRAP_COUNT, modes, modes) matrices, with the tracks of each true mode drawn anew."""
+    """Return (BOOTSTRAP_COUNT, modes, modes) matrices, with the tracks of each true mode resampled."""
     track_counts = confusion.sum(axis=1)
     shape = (BOOTSTRAP_COUNT, len(confusion))
     return rng.multinomial(track_counts.round().astype(int), confusion / track_counts[:, None], shape)

@@ -17,7 +17,7 @@ lazy from diffmodes.segment.models.migration import migrate_deep_arrays, migrate
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 1 << 30
 SHIPPED = Path(__file__).parent
-# What a damaged or foreign archive raises in zipfile, NumPy and json.
+# What a damaged or unrelated archive raises in zipfile, NumPy and json.
 READ_ERRORS = (
     *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, MemoryError),
     *(zipfile.BadZipFile, zlib.error),
@@ -58,7 +58,7 @@ def save_model(model: Model, path: Path) -> None:
 def load_model(path: Path | str, method: str | None = None) -> Model:
     """Read a model, and migrate it if its format is older.
 
-    Raises InputError if the file is damaged, foreign, of an unknown format, or for another method than `method`.
+    Raises InputError if the file is damaged, is no model, has an unknown format, or is not for `method`.
     """
     try:
         arrays = _read_arrays(path)

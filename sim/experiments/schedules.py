@@ -50,7 +50,7 @@ class _SemiMarkovProcess:
 
 
 def draw_schedule(rng: Generator, ranges: ExperimentRanges, track_lengths: np.ndarray) -> Plan:
-    """Split tracks into stretches, with switching kinetics that are drawn anew for each call."""
+    """Split tracks into stretches, with switching kinetics that are drawn independently for each call."""
     process = _draw_process(rng, ranges, len(track_lengths))
     return _sample_stretches(rng, process, track_lengths)
 

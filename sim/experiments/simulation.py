@@ -1,7 +1,7 @@
 """Random experiments: the training data of the `deep` method.
 
 An experiment's tracks share a camera, a mix of modes, dwell times and parameter ranges, and every
-experiment draws these anew. Time is in frames and the typical D is 1, so lengths are in units of √(D dt).
+experiment draws its own. Time is in frames and the typical D is 1, so lengths are in units of √(D dt).
 The probabilities in the code say how often each property of real data occurs.
 """
 

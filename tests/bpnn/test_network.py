@@ -44,7 +44,7 @@ def test_gradients_equal_finite_differences(rng, sizes):
             assert gradient[index] == approx(slope, abs=1e-8)
 
 
-def test_an_update_remembers_the_one_before():
+def test_an_update_adds_momentum():
     network, example, changes, gradients = Network(2, 2, 1), ([[1, 2]], [[1]]), [], []
     for _ in range(2):
         before = network.weights[0].copy()

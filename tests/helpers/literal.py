@@ -1,4 +1,4 @@
-"""Slow twins: each definition as a plain loop, sharing no code with the package."""
+"""Reference implementations: each definition as a plain loop, sharing no code with the package."""
 
 import math
 

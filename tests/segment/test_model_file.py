@@ -36,13 +36,13 @@ def test_a_saved_model_opens_unchanged(tmp_path):
 
 @pytest.mark.parametrize("method", ["dosset", "wagner"])
 def test_models_of_format_1_still_open_and_work(method):
-    """These files are never to be made anew: they stand for what users have saved."""
+    """These files are never regenerated: they stand for what users have saved."""
     table = experiment(modes="directed", speed=10, tracks=2)
     result = analyze(Tracks.from_table(table), method, model=Path(__file__).with_name(f"format-1-{method}.npz"))
     assert np.mean(result.positions["mode"] == "directed") > 0.95
 
 
-def test_foreign_files_are_refused(tmp_path, monkeypatch):
+def test_invalid_files_are_refused(tmp_path, monkeypatch):
     (tmp_path / "text.npz").write_text("hello")
     (tmp_path / "cut.npz").write_bytes((SHIPPED / "dosset.npz").read_bytes()[:900])
     np.savez(tmp_path / "other.npz", a=[1])

@@ -34,7 +34,7 @@ def test_step_lengths_follow_the_rayleigh_law(rng):
 def test_directed_msd(rng, dims):
     paths = sim.directed(rng, N, 60, D, 1.5, DT, dims)
     assert compute_ensemble_msd(paths) == approx(2 * dims * D * T + (1.5 * T) ** 2, rel=0.03)
-    assert np.abs(paths[:, -1].mean(axis=0)).max() < 0.4  # no favourite direction
+    assert np.abs(paths[:, -1].mean(axis=0)).max() < 0.4  # isotropic
 
 
 def test_a_run_turns_and_pauses_at_the_given_rates(rng):
