@@ -2,6 +2,10 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -22,6 +26,8 @@ from diffmodes.tables.track_msd import extract_usable_positions
 
 FORMAT_1_COMPARISONS = ("shares", "dwell_times", "transitions", "parameters", "msd")
 ID_COLUMNS = ("track", "branch", "spot_id")
+TEXT_OPTIONS = ("method", "modes", "model", "reference")
+TEXT_FIELDS = [field.name for field in fields(FileRecord) if field.type in (str, str | None)]
 REQUIRED_SETTINGS = {"version": str, "model": dict, "options": dict, "inputs": list, "skipped_inputs": list}
 # The columns that every format has, and without which a result cannot be summarised or drawn.
 REQUIRED_COLUMNS = {
@@ -54,23 +60,21 @@ def load_result(directory: str | Path) -> Result:
     table_names = [*REQUIRED_COLUMNS, *COMPARISON_TABLES]
     _verify_checksums(directory, [settings_path.name, *(f"{name}.csv" for name in table_names)])
     saved_format = settings["format"]
-    is_format_1 = saved_format == 1
     try:
-        if is_format_1:
+        if saved_format < RESULTS_FORMAT:
             settings = _migrate_settings(settings)
         records = [FileRecord(**entry) for entry in settings["inputs"]]
     except (KeyError, TypeError, AttributeError) as error:
         raise FileError(settings_path, f"an entry is missing or damaged ({error})") from None
     try:
         result = Result(_read_files(directory, records), settings)
-        if is_format_1:
+        if saved_format == 1:
             _restore_format_1_comparisons(result, directory)
         else:
             has_states = any(record.n_states for record in records)
             names = [name for name in COMPARISON_TABLES if has_states or name not in STATE_TABLE_NAMES]
             read = read_table if saved_format == RESULTS_FORMAT else _read_format_2_table
             result.comparisons = {name: read(directory, name) for name in names}
-            settings["format"] = RESULTS_FORMAT
     except (KeyError, TypeError, IndexError) as error:
         raise FileError(settings_path, f"it does not match the tables beside it ({error})") from None
     return result
@@ -116,7 +120,28 @@ def _compute_checksum_with_lf(path: Path) -> str:
 
 
 def _migrate_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """Return the settings of format 1 in the current format. They held full paths, which must not be saved again."""
+    """Return the settings of an earlier format in the current one."""
+    options = _restore_scalars(settings["options"], TEXT_OPTIONS)
+    if str(options.get("modes")).startswith("["):  # a list, or the text of a NumPy array
+        options["modes"] = re.findall(r"\w+", str(options["modes"]))
+    inputs = [_restore_scalars(entry, TEXT_FIELDS) for entry in settings["inputs"]]
+    migrated = settings | {"format": RESULTS_FORMAT, "options": options, "inputs": inputs}
+    migrated.setdefault("migrated_from_format", settings["format"])
+    return _migrate_format_1_settings(migrated) if settings["format"] == 1 else migrated
+
+
+def _restore_scalars(entries: dict[str, Any], text_names: Container[str]) -> dict[str, Any]:
+    """Return `entries` with the NumPy scalars that were saved as text, such as "False", as numbers or bools."""
+    restored = dict(entries)
+    for name, value in entries.items():
+        if isinstance(value, str) and name not in text_names:
+            with suppress(ValueError):  # "auto" and "off" are valid as text
+                restored[name] = json.loads(value.lower())
+    return restored
+
+
+def _migrate_format_1_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings without the full paths that format 1 held, which must not be saved again."""
 
     def get_file_name(path: str) -> str:
         return PureWindowsPath(path).name  # it splits at both kinds of separator
@@ -131,8 +156,6 @@ def _migrate_settings(settings: dict[str, Any]) -> dict[str, Any]:
         cause = entry["why"].replace(entry["path"], name)
         skipped_inputs.append({"file": name, "why": cause, "failed": entry["failed"]})
     return settings | {
-        "format": RESULTS_FORMAT,
-        "migrated_from_format": 1,
         "options": options | {"model": options["model"] and get_file_name(options["model"])},
         "inputs": inputs,
         "skipped_inputs": skipped_inputs,
@@ -169,6 +192,8 @@ def _read_files(directory: Path, records: list[FileRecord]) -> list[FileResult]:
         _check_row_order(directory / "positions.csv", file_positions, file_tracks, "n_positions", "t")
         _check_row_order(directory / "segments.csv", file_segments, file_tracks, "n_segments", "segment")
         _remove_absent_columns(record, file_positions, file_segments)
+        # Format 1 saved one offset for the whole file.
+        file_segments.setdefault("msd_offset", np.full(count_rows(file_segments), record.msd_offset))
         files.append(FileResult(record, file_positions, file_segments, file_tracks))
     return files
 

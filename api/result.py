@@ -100,7 +100,7 @@ class Result:
         return list_plots(self.files, build_charts(self.files, self.comparisons, self._overview))
 
     def __repr__(self) -> str:
-        return format_summary(self.files, self.settings, self.comparisons)
+        return format_summary([file.record for file in self.files], self.settings, self._overview)
 
     def _repr_html_(self) -> str:
         return render_notebook_headline([file.record for file in self.files], self.settings, self._overview)
@@ -181,7 +181,7 @@ class Result:
         if len(matches) > 1:
             raise InputError(f"several files have a track {track_id}; choose one with `file`")
         file_result, track_row = matches[0]
-        return plot_track(file_result, track_row, ax)
+        return plot_track(file_result, track_row, self._overview.state_colors, ax)
 
 
 def build_result(

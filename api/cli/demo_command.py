@@ -43,8 +43,7 @@ def run_command(args: argparse.Namespace) -> None:
     is_correct = result.positions["mode"] == table["truth"]
     error_rate = 1 - is_correct.mean()
     print(f"Against the simulated truth: {100 * error_rate:.1f} % of {len(is_correct):,} positions are wrong")
-    for mode in np.unique(table["truth"]):
-        recall = is_correct[table["truth"] == mode].mean()
-        print(f"  {mode:10}{100 * recall:6.1f} % found")
+    recalls = [f"{mode} {100 * is_correct[table['truth'] == mode].mean():.1f} %" for mode in np.unique(table["truth"])]
+    print(f"  found: {', '.join(recalls)}")
     hint = "" if args.no_report else f"; open {args.output / 'report.html'}"
     print(f"Written to {args.output}{hint}")

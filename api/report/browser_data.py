@@ -14,11 +14,12 @@ lazy from PIL import Image
 from diffmodes.features.fitting.estimators import EmptyReason
 from diffmodes.features.runs import Runs
 from diffmodes.figures.plots.names import abbreviate_names
-from diffmodes.figures.plots.style import COLOURS, MODE_DASHES, get_state_color
+from diffmodes.figures.plots.style import COLOURS, MODE_DASHES
 from diffmodes.figures.plots.track_plots import BackgroundImage
 from diffmodes.report.encoding import EncodedColumn, encode_decimals, encode_integers, encode_strings
 from diffmodes.report.labels import encode_modes, get_column_label, get_file_label, get_state_label
 from diffmodes.report.number_format import format_count
+from diffmodes.report.overview import Overview
 from diffmodes.report.segment_curves import MAX_CURVES, compute_segment_curves, concatenate_columns
 from diffmodes.report.track_sample import sample_tracks
 from diffmodes.sim.modes import MODES, Mode
@@ -46,14 +47,15 @@ class BrowserData:
     coverage: str
 
 
-def build_browser_data(
-    files: Sequence[FileResult], image: BackgroundImage | None, is_colored_by_state: bool
-) -> BrowserData:
+def build_browser_data(files: Sequence[FileResult], image: BackgroundImage | None, overview: Overview) -> BrowserData:
     """Encode every track, or a random sample if they exceed MAX_POSITIONS or MAX_BYTES."""
     position_count = sum(file.record.n_positions for file in files)
     position_limit = min(position_count, MAX_POSITIONS)
     fixed_data: dict[str, Any] = {
-        "color_column": "state" if is_colored_by_state else "mode",
+        "color_column": "state" if overview.has_short_tracks else "mode",
+        "states": [
+            {"name": get_state_label(state), "color": color} for state, color in sorted(overview.state_colors.items())
+        ],
         "image": _encode_image(image) if image else None,
     }
     while True:
@@ -100,14 +102,12 @@ def _encode_files(files: Sequence[FileResult]) -> dict[str, Any]:
         "positions": _build_position_columns(files, resolutions),
         "curves": {"measured": curves.measured, "fitted": curves.fitted},
     }
-    state_count = tables["positions"]["state"].max() + 1
     columns = dict.fromkeys(["duration", "confidence", *parameters], "segments") | {"D_1_4": "tracks", "kind": "tracks"}
     short_names = abbreviate_names([get_file_label(file.record) for file in files], 28)
     return {
         "tables": {name: _encode_table(table) for name, table in tables.items()},
         "files": [_describe_file(*arguments, list(columns)) for arguments in zip(files, short_names, resolutions)],
         "modes": [_describe_mode(mode, state_parameters) for mode in Mode],
-        "states": [{"name": get_state_label(state), "color": get_state_color(state)} for state in range(state_count)],
         "parameters": parameters,
         "columns": {name: _describe_column(table_name, name) for name, table_name in columns.items()},
         "reasons": ["", *(reason.description for reason in EmptyReason)],

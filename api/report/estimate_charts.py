@@ -1,8 +1,8 @@
 """Charts of the overview's estimates, each with its interval and one dot per file."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,82 +18,50 @@ from diffmodes.figures.plots.chart import (
     make_category_axis,
 )
 from diffmodes.figures.plots.names import wrap_name
-from diffmodes.figures.plots.style import BLACK, COLOURS, get_state_color
+from diffmodes.figures.plots.style import BLACK
 from diffmodes.report.chart_conditions import ChartCondition
 from diffmodes.report.contrast_text import Contrast
 from diffmodes.report.estimates import Estimate
-from diffmodes.report.labels import MODES_BY_LABEL, append_unit, get_state_label
+from diffmodes.report.labels import append_unit, get_parameter_name
 from diffmodes.report.number_format import format_p_value
-from diffmodes.report.overview import ConditionOverview
+from diffmodes.report.populations import Population
 
 GROUP_HEIGHT = 0.8  # the bars of one category, as a fraction of the distance between categories
 BAR_OPACITY = 0.75
 MAX_INTERVAL_FACTOR = 4  # an axis ends at this multiple of its largest estimate
 AXIS_HEIGHT = 48  # pixels for the tick labels and the axis label
 MAX_CONTRAST_PANELS = 24
-MAX_UNCLEAR_CONTRAST_PANELS = 3
+MAX_UNCLEAR_CONTRAST_PANELS = 2
 LABEL_LINE_LENGTH = 18  # characters
 FILE_LEGEND = LegendEntry("file", BLACK, "circle", fill="white")
 LOWER_BOUND_LEGEND = LegendEntry("lower bound", BLACK, "arrow")
 
 
-@dataclass(frozen=True)
-class Category:
-    """One mode or state of one condition, with the estimate to draw."""
-
-    label: str
-    color: str
-    estimate: Estimate
-
-
-type CategoryGetter = Callable[[ConditionOverview], list[Category]]
+type Bars = list[tuple[Population, Estimate]]  # one condition's states or modes, each with the estimate to draw
 
 
 def build_share_chart(conditions: Sequence[ChartCondition]) -> Chart:
     """Return each mode's share of all positions, with `undetermined` as a category of its own."""
-
-    def list_categories(overview: ConditionOverview) -> list[Category]:
-        return [Category(each.mode, COLOURS[MODES_BY_LABEL[each.mode]], each.share) for each in overview.modes]
-
-    panels = [_build_bar_panel(conditions, list_categories, "% of all positions", scale=100)]
+    bars = [[(mode, mode.share) for mode in condition.overview.modes] for condition in conditions]
+    panels = [_build_bar_panel(conditions, bars, "% of all positions", scale=100)]
     caption = "Of all positions, with 95 % intervals."
-    return _assemble_bar_chart("shares", "Shares of the modes", caption, panels, conditions)
+    return _assemble_bar_chart("shares", "Labels of the positions", caption, panels, conditions)
 
 
-def build_state_chart(conditions: Sequence[ChartCondition]) -> Chart:
-    """Return each state's share, corrected for loss from the focal plane if that was requested."""
-    states = [state for condition in conditions for state in condition.overview.states]
-    is_corrected = any(not math.isnan(state.share_corrected.value) for state in states)
-
-    def list_categories(overview: ConditionOverview) -> list[Category]:
-        return [
-            Category(
-                get_state_label(each.state),
-                get_state_color(each.state),
-                each.share_corrected if is_corrected else each.share,
-            )
-            for each in overview.states
-        ]
-
-    axis_label = "% of particles" if is_corrected else "% of steps"
-    panels = [_build_bar_panel(conditions, list_categories, axis_label, scale=100)]
-    caption = "State 0 is the slowest. Lines are 95 % intervals."
-    if is_corrected:
-        caption += " The shares are corrected for loss from the focal plane."
-    return _assemble_bar_chart("states", "Shares of the states", caption, panels, conditions)
+def build_state_chart(conditions: Sequence[ChartCondition], share_basis: str) -> Chart:
+    """Return each state's share, as in the table of populations."""
+    bars = [[(state, state.share) for state in condition.overview.states] for condition in conditions]
+    panels = [_build_bar_panel(conditions, bars, f"% of {share_basis}", scale=100)]
+    return _assemble_bar_chart("states", "Shares of the states", "Lines are 95 % intervals.", panels, conditions)
 
 
 def build_dwell_chart(conditions: Sequence[ChartCondition]) -> Chart:
     """Return each mode's mean dwell time or its lower bound, in one panel for each time unit."""
-
-    def list_categories(overview: ConditionOverview) -> list[Category]:
-        modes = [each for each in overview.modes if each.dwell.text]
-        return [Category(each.mode, COLOURS[MODES_BY_LABEL[each.mode]], each.dwell) for each in modes]
-
     panels = []
     for unit in dict.fromkeys(condition.time_unit for condition in conditions):
         members = [condition for condition in conditions if condition.time_unit == unit]
-        panels.append(_build_bar_panel(members, list_categories, f"mean dwell time ({unit})"))
+        bars = [[(mode, mode.lifetime) for mode in each.overview.modes if mode.lifetime.text] for each in members]
+        panels.append(_build_bar_panel(members, bars, f"mean dwell time ({unit})"))
     caption = (
         "All the time in a mode over its number of exits, with 95 % intervals. "
         "A mode with too few exits has only a lower bound."
@@ -102,19 +70,18 @@ def build_dwell_chart(conditions: Sequence[ChartCondition]) -> Chart:
 
 
 def _build_bar_panel(
-    conditions: Sequence[ChartCondition], list_categories: CategoryGetter, axis_label: str, scale: float = 1
+    conditions: Sequence[ChartCondition], bars: Sequence[Bars], axis_label: str, scale: float = 1
 ) -> Panel:
     """Return horizontal bars: a group for each category, and in it a bar for each condition."""
-    categories = [list_categories(condition.overview) for condition in conditions]
-    labels = sorted({category.label for each in categories for category in each}, key=_get_category_order)
+    labels = list(dict.fromkeys(population.name for each in bars for population, _ in each))
     height = GROUP_HEIGHT / len(conditions)
     marks: list[Mark] = []
     for index, condition in enumerate(conditions):
         offset = height * (index - (len(conditions) - 1) / 2)
-        for category in categories[index]:
-            y = labels.index(category.label) + offset
-            color = condition.color if condition.is_compared else category.color
-            marks += _build_bar_marks(category.estimate, y, height, color, scale)
+        for population, estimate in bars[index]:
+            y = labels.index(population.name) + offset
+            color = condition.color if condition.is_compared else population.color
+            marks += _build_bar_marks(estimate, y, height, color, scale)
     return build_estimate_panel("", axis_label, make_category_axis(labels), marks)
 
 
@@ -128,11 +95,6 @@ def build_estimate_panel(title: str, axis_label: str, y_axis: Axis, marks: list[
         marks = [replace(mark, x=np.minimum(mark.x, limit)) if isinstance(mark, Line) else mark for mark in marks]
     x_axis = Axis(axis_label, minimum=0, maximum=limit if is_cut else None)
     return Panel(title, x_axis, y_axis, marks, "" if marks else "no estimates")
-
-
-def _get_category_order(label: str) -> tuple[int, str]:
-    """Return a sort key: modes in their declared order, and states by number."""
-    return MODES_BY_LABEL.get(label, len(label)), label
 
 
 def _build_bar_marks(estimate: Estimate, y: float, height: float, color: str, scale: float) -> list[Mark]:
@@ -170,10 +132,12 @@ def _assemble_bar_chart(
 
 def build_contrast_chart(conditions: Sequence[ChartCondition], contrasts: Sequence[Contrast]) -> Chart:
     """Return each file's value of the quantities that clearly differ, or else of those nearest to differing."""
-    plottable = [each for each in contrasts if not math.isnan(each.estimate.value)]
+    plottable = [
+        each for each in contrasts if each.is_headline and each.file_values and not math.isnan(each.estimate.value)
+    ]
     by_evidence = sorted(plottable, key=lambda each: np.nan_to_num(each.p_value, nan=1))
-    clear = [each for each in by_evidence if each.is_clear]
-    selected = clear[:MAX_CONTRAST_PANELS] or by_evidence[:MAX_UNCLEAR_CONTRAST_PANELS]
+    clear = [each for each in by_evidence if each.is_clear][:MAX_CONTRAST_PANELS]
+    selected = clear or by_evidence[:MAX_UNCLEAR_CONTRAST_PANELS]
     styles = {condition.overview.condition.name: condition for condition in conditions}
     panels = [
         _build_contrast_panel(each, styles[each.reference], styles[each.condition])
@@ -181,10 +145,11 @@ def build_contrast_chart(conditions: Sequence[ChartCondition], contrasts: Sequen
         if {each.reference, each.condition} <= styles.keys()
     ]
     caption = "Each dot is one file, and the bar is their mean (geometric for a ratio). The p-values are adjusted."
-    if not clear:
+    clear_count = sum(each.is_clear and each.is_headline for each in contrasts)
+    if not clear_count:
         caption += " No difference is clear; contrasts.csv has every comparison."
-    elif len(clear) > len(panels):
-        caption += f" These are {len(panels)} of the {len(clear)} clear differences."
+    elif clear_count > len(clear):
+        caption += f" These are {len(clear)} of the {clear_count} clear differences."
     line_count = max((tick.label.count("\n") + 1 for panel in panels for tick in panel.y_axis.ticks or ()), default=1)
     height = AXIS_HEIGHT + 2 * max(30, 15 * line_count)
     width = 250 if line_count == 1 else 300
@@ -204,6 +169,6 @@ def _build_contrast_panel(contrast: Contrast, reference: ChartCondition, conditi
         marks.append(Points(values, y + _spread_evenly(len(values), 0.6), style.color, size=6))
     p_value_text = format_p_value(contrast.p_value).replace(" ", "\N{NO-BREAK SPACE}")
     title = ", ".join(filter(None, [contrast.label, p_value_text]))
-    x_axis = Axis(append_unit(contrast.quantity.replace("_", " "), contrast.unit), is_log=contrast.is_ratio)
+    x_axis = Axis(append_unit(get_parameter_name(contrast.quantity), contrast.unit), is_log=contrast.is_ratio)
     y_axis = make_category_axis([wrap_name(style.label, LABEL_LINE_LENGTH) for style, _ in rows])
     return Panel(title, x_axis, y_axis, marks)

@@ -8,16 +8,18 @@ from diffmodes.report.chart_conditions import MAX_CONDITIONS, list_chart_conditi
 from diffmodes.report.labels import get_file_label
 from diffmodes.report.markup import Html, join_html, render_element, render_list
 from diffmodes.report.number_format import format_count, format_number, join_words
-from diffmodes.report.overview import Overview
-from diffmodes.report.page_tables import render_contrast_table, render_share_table, render_state_table
+from diffmodes.report.overview import STATE_DEFINITION, Overview
+from diffmodes.report.page_tables import render_contrast_table, render_mode_table, render_state_table
 from diffmodes.tables.file_record import FileRecord
 
 MAX_LISTED_CONTRASTS = 500
+MAX_HEADLINE_CONTRAST_PANELS = 2  # more would push the populations off the first screen
 # A notebook shares its page with other outputs, so these rules apply only inside the headline.
 NOTEBOOK_STYLE = """
 .diffmodes h2 { margin: 12px 0 4px; font-size: 1.1em; }
 .diffmodes table :is(th, td) { text-align: left; }
 .diffmodes .swatch { display: inline-block; width: 10px; height: 10px; margin-right: 6px; }
+.diffmodes .parameter { display: block; }
 .diffmodes :is(.muted, .note, small) { opacity: 0.7; }
 """
 
@@ -25,9 +27,9 @@ NOTEBOOK_STYLE = """
 def render_headline(
     records: Sequence[FileRecord], settings: dict[str, Any], overview: Overview, figures: dict[str, Html]
 ) -> Html:
-    """Return the scope, the limits, the shares and the differences. The figures that it shows leave `figures`."""
+    """Return the scope, the limits, the findings and the populations. The figures that it shows leave `figures`."""
     scope = render_element("p", _describe_scope(records, overview, settings), id="scope")
-    limits = list(overview.limits)
+    limits = [*overview.limits, *overview.corrections]
     if len(overview.conditions) > MAX_CONDITIONS:
         limits.append(f"The tables and plots show {MAX_CONDITIONS} of {len(overview.conditions)} conditions.")
     overview, abbreviations = _abbreviate_conditions(overview)
@@ -36,8 +38,9 @@ def render_headline(
             scope,
             render_list(abbreviations, id="abbreviations"),
             render_list(limits, id="limits"),
-            _render_shares(overview, figures),
+            render_list(overview.bound_sentences, id="bound-fraction"),
             _render_contrasts(overview, figures),
+            _render_populations(overview, figures),
         ]
     )
 
@@ -70,44 +73,53 @@ def _abbreviate_conditions(overview: Overview) -> tuple[Overview, list[str]]:
     """Return `overview` with the conditions and the labels that the charts use, and a key to the shortened labels."""
     conditions = list_chart_conditions(overview.conditions)
     labels = {each.overview.title: each.label for each in conditions if each.label != each.overview.title}
-    sentences = overview.contrast_sentences
-    for title, label in labels.items():
-        sentences = [sentence.replace(f"'{title}'", f"'{label}'") for sentence in sentences]
+
+    def abbreviate(sentence: str) -> str:
+        for title, label in labels.items():
+            sentence = sentence.replace(f"'{title}'", f"'{label}'")
+        return sentence
+
     titled_conditions = [replace(each.overview, title=each.label) for each in conditions]
     key = [f"{label} = {title}" for title, label in labels.items() if len(conditions) > 1]
-    return replace(overview, conditions=titled_conditions, contrast_sentences=sentences), key
-
-
-def _render_shares(overview: Overview, figures: dict[str, Html]) -> Html:
-    """Return the tables of modes and states side by side. Without states, the chart of shares takes their column."""
-    conditions = overview.conditions
-    replicates = join_words(sorted({condition.resampled for condition in conditions}), "or")
-    note = f"Of all positions. In parentheses: 95 % intervals over {replicates}."
-    mode_heading = render_element("h2", "Modes of motion")
-    mode_note = render_element("p", note, class_="note")
-    modes = render_element("section", mode_heading, render_share_table(conditions), mode_note, id="modes")
-    if not any(condition.states for condition in conditions):
-        chart = figures.pop("shares", "") if len(conditions) <= 2 else ""
-        return render_element("div", modes, chart, class_="columns")
-    states = render_element(
-        "section", render_element("h2", "Diffusive states"), render_state_table(conditions), id="states"
+    abbreviated = replace(
+        overview,
+        conditions=titled_conditions,
+        contrast_sentences=list(map(abbreviate, overview.contrast_sentences)),
+        bound_sentences=list(map(abbreviate, overview.bound_sentences)),
     )
-    sections = (states, modes) if overview.leads_with_states else (modes, states)
-    return render_element("div", *sections, class_="columns")
+    return abbreviated, key
+
+
+def _render_populations(overview: Overview, figures: dict[str, Html]) -> Html:
+    """Return the table of the states, or else of the modes. For one condition, the chart of shares is beside it."""
+    conditions = overview.conditions
+    replicates = join_words(sorted({"files" if each.file_count > 1 else "tracks" for each in conditions}), "or")
+    note = f"In parentheses: 95 % intervals over {replicates}."
+    if overview.has_state_modes:
+        note = f"{STATE_DEFINITION} {note}"
+    tables = []
+    if not all(condition.has_state_modes for condition in conditions):
+        tables.append(render_element("div", render_mode_table(conditions), id="modes"))
+    if any(condition.states for condition in conditions):
+        tables.append(render_element("div", render_state_table(conditions, overview.share_basis), id="states"))
+    heading = render_element("h2", "Populations")
+    section = render_element("section", heading, *tables, render_element("p", note, class_="note"))
+    chart = figures.pop("states" if overview.has_state_modes else "shares", "") if len(conditions) == 1 else ""
+    return render_element("div", section, chart, class_="columns")
 
 
 def _render_contrasts(overview: Overview, figures: dict[str, Html]) -> Html:
-    """Return the sentences on differences between conditions with their chart, which leaves `figures`."""
+    """Return the sentences on differences between conditions with their chart if it is small, which leaves `figures`."""
     if not overview.contrast_sentences:
         return Html()
     summary = render_element("summary", f"All {format_count(len(overview.contrasts), 'comparison')}")
     details = render_element("details", summary, render_contrast_table(overview.contrasts))
+    clear_count = sum(each.is_clear and each.is_headline for each in overview.contrasts)
+    chart = figures.pop("contrasts", "") if clear_count <= MAX_HEADLINE_CONTRAST_PANELS else ""
     return render_element(
         "section",
         render_element("h2", "Differences between conditions"),
-        render_element(
-            "div", render_list(overview.contrast_sentences), figures.pop("contrasts", ""), class_="findings"
-        ),
+        render_element("div", render_list(overview.contrast_sentences), chart, class_="findings"),
         details if 0 < len(overview.contrasts) <= MAX_LISTED_CONTRASTS else "",
         id="contrasts",
     )

@@ -9,6 +9,15 @@ from diffmodes.tables.table import NO_INDEX
 
 MODES_BY_LABEL = {mode.label: mode for mode in Mode}
 COLUMN_LABELS = {"alpha": "α", "K_alpha": "Kα", "K_mean": "mean K", "alpha_mean": "mean α", "D_1_4": "D₁₋₄"}
+PARAMETER_NAMES = {
+    "share_corrected": "corrected share",
+    "run_length": "run length",
+    "persistence_time": "persistence time",
+    "D_long": "long-range D",
+    "spread": "spread of D",
+    "mean_dwell": "dwell time",
+    "drift_speed": "drift speed",
+}
 
 
 def encode_modes(labels: np.ndarray) -> np.ndarray:
@@ -20,6 +29,11 @@ def encode_modes(labels: np.ndarray) -> np.ndarray:
 def get_column_label(name: str) -> str:
     """Return the heading of the column `name`, such as "α" for "alpha"."""
     return COLUMN_LABELS.get(name, name)
+
+
+def get_parameter_name(name: str) -> str:
+    """Return the column `name` in words that any terminal can print, such as "run length"."""
+    return PARAMETER_NAMES.get(name, name)
 
 
 def get_file_label(record: FileRecord) -> str:

@@ -1,56 +1,58 @@
 """Sentences on what limits a result, for the summary and the first screen of the page."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from diffmodes.report.number_format import format_count, format_number, format_percent, format_scope, join_words
+from diffmodes.report.number_format import (
+    format_count,
+    format_number,
+    format_percent,
+    format_range,
+    format_scope,
+    join_words,
+)
+from diffmodes.report.populations import Population
 from diffmodes.tables.file_record import FileRecord
 
 MIN_UNDETERMINED_SHARE = 0.1  # a smaller share hardly biases the rest
 MAX_DT_RATIO = 1.05  # frame intervals within this factor count as equal
 
 
-def describe_limits(
-    records: Sequence[FileRecord],
-    settings: dict[str, Any],
-    undetermined_shares: Mapping[str, float],
-    doubtful_modes: Sequence[str],
-) -> list[str]:
-    """Return one sentence for each thing that limits the result, the most serious first.
-
-    Parameters
-    ----------
-    records : the analysed files.
-    settings : the result's settings.
-    undetermined_shares : the undetermined share of all positions, by condition title.
-    doubtful_modes : the names of the modes whose mean confidence is low in any condition.
-
-    Returns
-    -------
-    list of str
-    """
-    sentences = []
-    if failure_count := sum(each["failed"] for each in settings["skipped_inputs"]):
-        sentences.append(f"{format_count(failure_count, 'input')} could not be analysed.")
-    sentences += _describe_undetermined(undetermined_shares)
-    if doubtful_modes:
-        sentences.append(f"Confidence is low for {join_words(doubtful_modes)}: many of those labels may be wrong.")
-    sentences += _describe_units(records)
-    sentences += _describe_corrections(records)
-    if len(records) == 1 and records[0].n_tracks > 1:
-        sentences.append("There is one file, so the intervals come from its tracks and say nothing about other cells.")
-    return sentences
+def describe_misfits(states_by_title: Mapping[str, Sequence[Population]]) -> Iterator[str]:
+    """Yield a sentence for each condition in which a state fails the check of the fit."""
+    for title, states in states_by_title.items():
+        failures = [
+            f"the {misfit} of {join_words([state.phrase for state in states if state.misfit == misfit])}"
+            for misfit in dict.fromkeys(state.misfit for state in states if state.misfit)
+        ]
+        if failures:
+            where = f" in '{title}'" if len(states_by_title) > 1 else ""
+            yield f"The model does not describe {', nor '.join(failures)}{where}, so those estimates may be biased."
 
 
-def _describe_undetermined(shares: Mapping[str, float]) -> Iterator[str]:
-    """Yield a sentence if many positions have no mode."""
-    title = max(shares, key=shares.__getitem__)
-    if shares[title] >= MIN_UNDETERMINED_SHARE:
-        where = f" in '{title}'" if len(shares) > 1 else ""
+def describe_label_limits(modes_by_title: Mapping[str, Sequence[Population]], is_compared: bool) -> Iterator[str]:
+    """Yield sentences on positions without a mode, and on modes of low confidence."""
+    shares = {title: modes[-1].share.value for title, modes in modes_by_title.items()}
+    if max(shares.values(), default=0) >= MIN_UNDETERMINED_SHARE:
+        title = max(shares, key=shares.__getitem__)
+        where = f" in '{title}'" if is_compared else ""
         yield (
             f"{format_percent(shares[title])} of the positions{where} have no mode. Short tracks are often those "
             "of fast particles, so the classified positions need not represent the rest."
         )
+    if doubtful := list({mode.name: None for modes in modes_by_title.values() for mode in modes if mode.note}):
+        yield f"Confidence is low for {join_words(doubtful)}: many of those labels may be wrong."
+
+
+def describe_limits(records: Sequence[FileRecord], settings: dict[str, Any]) -> Iterator[str]:
+    """Yield a sentence for each property of the inputs that limits the result."""
+    if failure_count := sum(each["failed"] for each in settings["skipped_inputs"]):
+        yield f"{format_count(failure_count, 'input')} could not be analysed."
+    yield from _describe_units(records)
+    yield from _describe_shared_motion(records, settings["options"])
+    if len(records) == 1 and records[0].n_tracks > 1:
+        yield "There is one file, so the intervals come from its tracks and say nothing about other cells."
 
 
 def _describe_units(records: Sequence[FileRecord]) -> Iterator[str]:
@@ -65,12 +67,16 @@ def _describe_units(records: Sequence[FileRecord]) -> Iterator[str]:
         yield f"The frame intervals range from {span}. That alone changes which modes and states can be detected."
 
 
-def _describe_corrections(records: Sequence[FileRecord]) -> Iterator[str]:
-    """Yield sentences on drift and on impossible steps."""
-    if corrected_count := sum(record.is_drift_subtracted for record in records):
-        yield f"Motion that all tracks share was subtracted as drift{format_scope(corrected_count, len(records))}."
-    if kept_count := sum(bool(record.shared_velocity) and not record.is_drift_subtracted for record in records):
-        scope = format_scope(kept_count, len(records))
-        yield f"The tracks have a common direction{scope}. That motion was not subtracted, so it counts as transport."
-    if step_count := sum(record.n_impossible_steps or 0 for record in records):
-        yield f"No fit uses {format_count(step_count, 'impossible step')}, which positions.csv flags."
+def _describe_shared_motion(records: Sequence[FileRecord], options: dict[str, Any]) -> Iterator[str]:
+    """Yield how motion that all tracks share was interpreted, and the option that changes that."""
+    if any(record.is_drift_subtracted for record in records) and not options["remove_drift"]:
+        yield "If the subtracted drift is a flow that you want to measure, `keep_drift=True` keeps it."
+    speeds = [
+        (math.hypot(*record.shared_velocity), f"{record.length_unit}/{record.time_unit}")
+        for record in records
+        if record.shared_velocity and not record.is_drift_subtracted
+    ]
+    if speeds:
+        motion = f"a mean velocity of {format_range(speeds)}{format_scope(len(speeds), len(records))}"
+        advice = "`keep_drift=True` kept it" if options.get("keep_drift") else "`remove_drift=True` subtracts it"
+        yield f"The tracks have {motion}, which counts as transport; {advice}."

@@ -25,7 +25,7 @@ def format_percent(share: float) -> str:
 
 def format_share(value: float, low: float, high: float) -> str:
     """Return a share and its interval, all between 0 and 1, as in "41.7 % (33.6–49.9)"."""
-    if math.isnan(low) or math.isnan(high) or low == high:
+    if math.isnan(low) or math.isnan(high) or format_percent(low) == format_percent(high):
         return format_percent(value)
     return f"{format_percent(value)} ({100 * low:.1f}–{100 * high:.1f})"
 
@@ -42,6 +42,16 @@ def format_interval(value: float, low: float, high: float, unit: str = "") -> st
         return f"{format_number(value)} {unit}".rstrip() + " (interval unbounded)"
     separator = " to " if low < 0 else "–"
     return f"{format_number(value)} ({format_number(low)}{separator}{format_number(high)}) {unit}".rstrip()
+
+
+def format_range(quantities: Sequence[tuple[float, str]]) -> str:
+    """Return the range of (value, unit) pairs in each unit, as in "0.5 to 0.8 µm or 4 pixel"."""
+    ranges = []
+    for unit in dict.fromkeys(unit for _, unit in quantities):
+        values = [value for value, each_unit in quantities if each_unit == unit]
+        limits = dict.fromkeys([format_number(min(values)), format_number(max(values))])
+        ranges.append(f"{' to '.join(limits)} {unit}")
+    return join_words(ranges, "or")
 
 
 def format_p_value(p_value: float) -> str:

@@ -14,14 +14,13 @@ from diffmodes.figures.plots.chart import Chart
 from diffmodes.figures.plots.track_plots import BackgroundImage
 from diffmodes.report.browser_data import build_browser_data
 from diffmodes.report.chart_conditions import list_chart_conditions
+from diffmodes.report.corrections import describe_corrections
 from diffmodes.report.headline import render_headline
 from diffmodes.report.labels import get_file_label
 from diffmodes.report.markup import Html, join_html, render_element, render_list
 from diffmodes.report.methods_text import CITATIONS, build_methods_paragraph
 from diffmodes.report.overview import Overview
-from diffmodes.report.page_tables import (
-    render_mode_table,
-)
+from diffmodes.report.page_tables import render_mode_table
 from diffmodes.report.summary import describe_input
 from diffmodes.tables.file_record import FileRecord
 from diffmodes.tables.file_result import FileResult
@@ -38,6 +37,11 @@ MAX_EXPANDED_INPUTS = 3
 MAX_LINE_LENGTH = 600  # characters in one line about an input
 HALF_PAGE_WIDTH = 580  # pixels
 CHART_DIGITS = 6
+SEGMENT_CHART_NAMES = ("shares", "parameters", "msd", "survival", "dwell_times", "transitions")
+SEGMENT_DETAILS_NOTE = (
+    "These figures count labelled positions and summarise single segments. They change with track length and noise, "
+    "so quote the populations at the top of the page instead."
+)
 
 
 def render_page(
@@ -51,18 +55,18 @@ def render_page(
     records = [file.record for file in files]
     charts = [chart for chart in charts if not chart.is_empty]
     figures = {chart.name: _render_figure(chart) for chart in charts}
-    browser_data = build_browser_data(files, image, overview.leads_with_states)
-    conditions = [replace(each.overview, title=each.label) for each in list_chart_conditions(overview.conditions)]
+    browser_data = build_browser_data(files, image, overview)
     headline = render_headline(records, settings, overview, figures)  # the figures that it leaves follow it
+    segment_details = _render_segment_details(overview, figures) if overview.has_state_modes else ""
     fields = {
         "headline": headline,
         "figures": join_html(figures.values()),
-        "mode_table": render_mode_table(conditions),
+        "segment_details": segment_details,
         "coverage": browser_data.coverage,
         "kind_description": get_column("tracks", "kind").description.replace("`", ""),
         "D_1_4_description": get_column("tracks", "D_1_4").description,
         "inputs": _render_inputs(records, settings),
-        "methods": build_methods_paragraph(files, settings, overview),
+        "methods": build_methods_paragraph(records, settings, overview),
         "citations": render_list(CITATIONS),
         "style": Html(_read_resource("report.css")),
         "script": Html("\n".join(_read_resource(f"scripts/{name}.js") for name in SCRIPT_NAMES)),
@@ -112,11 +116,25 @@ def _render_figure(chart: Chart) -> Html:
     )
 
 
+def _render_segment_details(overview: Overview, figures: dict[str, Html]) -> Html:
+    """Return the section on the segments, for a result that leads with its states. Its figures leave `figures`."""
+    conditions = [replace(each.overview, title=each.label) for each in list_chart_conditions(overview.conditions)]
+    return render_element(
+        "section",
+        render_element("h2", "Details of the segments"),
+        render_element("p", SEGMENT_DETAILS_NOTE, class_="note"),
+        render_mode_table(conditions),
+        render_element("div", *(figures.pop(name, "") for name in SEGMENT_CHART_NAMES), class_="figures"),
+        id="estimates",
+    )
+
+
 def _render_inputs(records: Sequence[FileRecord], settings: dict[str, Any]) -> Html:
     """Return what was read from each file, and which inputs were not analysed."""
     parts = []
     for record in records[:MAX_LISTED_INPUTS]:
-        lines = [line[:MAX_LINE_LENGTH] for line in describe_input(record, settings["options"])]
+        facts = [*describe_input(record, settings["options"]), *describe_corrections([record], settings["options"])]
+        lines = [fact[:MAX_LINE_LENGTH] for fact in facts]
         parts += [render_element("h3", get_file_label(record)), render_list(lines)]
     if len(records) > MAX_LISTED_INPUTS:
         parts.append(render_element("p", f"settings.json describes the other {len(records) - MAX_LISTED_INPUTS:,}."))

@@ -54,7 +54,9 @@ def _get_batch_key(file: FileResult) -> tuple[float, ...]:
 
 def _compute_batch_curves(files: Sequence[FileResult]) -> SegmentCurves:
     record = files[0].record
-    segments = concatenate_columns([file.segments for file in files], ("mode", "n_positions", *PARAMETERS))
+    segments = concatenate_columns(
+        [file.segments for file in files], ("mode", "n_positions", "msd_offset", *PARAMETERS)
+    )
     runs = Runs(segments["n_positions"])
     if len(runs) == 0:
         return SegmentCurves(runs, np.empty(0), np.empty(0))
@@ -74,14 +76,9 @@ def _compute_batch_curves(files: Sequence[FileResult]) -> SegmentCurves:
     sums, pair_counts = (subsegments_by_segment.sum(each)[lags.run_index, lags.index_in_run + 1] for each in totals)
     measured = np.divide(sums, pair_counts, out=np.full(lags.row_count, np.nan), where=pair_counts > 0)
 
-    offsets = lags.repeat(np.concatenate([_get_msd_offsets(file) for file in files]))
+    offsets = lags.repeat(segments["msd_offset"])
     fitted = record.n_dims * (_predict_curves(record, segments, lags) + offsets)
     return SegmentCurves(lags, measured, fitted)
-
-
-def _get_msd_offsets(file: FileResult) -> np.ndarray:
-    """Return what noise adds to each segment's MSD per axis. Format 1 saved one value for the whole file."""
-    return file.segments.get("msd_offset", np.full(len(file.segments["mode"]), file.record.msd_offset))
 
 
 def _predict_curves(record: FileRecord, segments: Table, lags: Runs) -> np.ndarray:

@@ -1,45 +1,37 @@
 """The summary that the command prints: what was read, used and found."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
+from diffmodes.report.corrections import describe_corrections
 from diffmodes.report.estimates import Estimate
+from diffmodes.report.labels import get_file_label, get_parameter_name
 from diffmodes.report.number_format import format_count, format_number
-from diffmodes.report.overview import ConditionOverview, build_overview
+from diffmodes.report.overview import STATE_DEFINITION, ConditionOverview, Overview
+from diffmodes.report.populations import Population, insert_mode_totals
 from diffmodes.tables.file_record import FileRecord
-from diffmodes.tables.file_result import FileResult
-from diffmodes.tables.table import Table
 
 MAX_LISTED_IDS = 20
-NAME_WIDTH = 13
 PERCENT_WIDTH = len("100.0 %")
+MODE_HEADINGS = ("mode", "share of all positions", "medians over segments", "mean dwell time")
+
+type Section = tuple[str, list[str]]  # a title and its lines
 
 
-def format_summary(files: Sequence[FileResult], settings: dict[str, Any], comparisons: Mapping[str, Table]) -> str:
-    """Return the summary of a result: the inputs, each condition, the contrasts and the limits.
-
-    Parameters
-    ----------
-    files, settings, comparisons : the attributes of a `Result` that have these names.
-
-    Returns
-    -------
-    str of several lines, without control characters.
-    """
+def format_summary(records: Sequence[FileRecord], settings: dict[str, Any], overview: Overview) -> str:
+    """Return the summary of a result, without control characters: the inputs, the answer and its limits."""
     options = settings["options"]
-    overview = build_overview(files, settings, comparisons)
-    sections = []
-    for file in files:
-        title = f"{file.record.condition} / {file.record.file}".removeprefix("all / ")
-        sections.append((title, describe_input(file.record, options)))
+    sections = _list_input_sections(records, options)
     sections.append(("Not analysed", [each["why"] for each in settings["skipped_inputs"]]))
+    sections.append(("Corrections", overview.corrections))
     for condition in overview.conditions:
         title = f"Condition '{condition.title}'" if len(overview.conditions) > 1 else "Result"
         title += f", by the {options['method']} method ({_describe_replicates(condition)})"
-        modes = list(_describe_modes(condition))
-        states = list(_describe_states(condition))
-        sections.append((title, states + modes if overview.leads_with_states else modes + states))
+        sections.append((title, _format_condition(condition, overview.share_basis)))
+    if overview.has_state_modes:
+        sections[-1][1].append(STATE_DEFINITION)
+    sections.append(("To quote", overview.bound_sentences))
     sections.append(("Differences", overview.contrast_sentences))
     sections.append(("Limits", overview.limits))
     lines = []
@@ -61,51 +53,52 @@ def _describe_replicates(condition: ConditionOverview) -> str:
     return f"95 % intervals from {condition.track_count:,} tracks" if condition.track_count > 1 else "one track"
 
 
-def _describe_modes(condition: ConditionOverview) -> Iterator[str]:
-    """Yield each mode's share, followed by its medians and its dwell time."""
-    yield f"modes: shares of all {format_count(condition.position_count, 'position')}, and medians over segments"
-    for mode in condition.modes:
-        yield _format_share_line(mode.mode, mode.share, mode.note)
-        yield from _describe_estimates({**mode.medians, "dwell time": mode.dwell})
-
-
-def _describe_states(condition: ConditionOverview) -> Iterator[str]:
-    """Yield each state's share, followed by its parameters."""
+def _format_condition(condition: ConditionOverview, share_basis: str) -> list[str]:
+    """Return the table of the states, and that of the modes unless the states have them."""
+    lines = []
+    if not condition.has_state_modes:
+        lines += _format_table(MODE_HEADINGS, condition.modes)
     if condition.states:
-        yield "states: shares of all steps"
-    for state in condition.states:
-        corrected = state.share_corrected.text
-        note = f"corrected for the focal depth: {corrected}" if corrected else ""
-        yield _format_share_line(f"state {state.state}", state.share, note)
-        yield from _describe_estimates({"D": state.D, "alpha": state.alpha, "lifetime": state.lifetime})
+        headings = ("state", f"share of {share_basis}", "parameters", "lifetime")
+        lines += _format_table(headings, insert_mode_totals(condition.states))
+    return lines
 
 
-def _format_share_line(name: str, share: Estimate, note: str) -> str:
-    """Return a line in which the percentage is aligned with those of the other lines."""
-    padding = " " * (PERCENT_WIDTH - share.text.index("%") - 1)
-    line = f"  {name:{NAME_WIDTH}}{padding}{share.text}"
-    return f"{line}, {note}" if note else line
+def _format_table(headings: Sequence[str], populations: Sequence[Population]) -> list[str]:
+    """Return aligned lines, with a line for each parameter and without the columns that are empty."""
+    rows: list[Sequence[str]] = [headings]
+    for each in populations:
+        name = each.name
+        if each.mode and each.phrase:
+            name = f"{each.state} {name}"
+        padding = " " * (PERCENT_WIDTH - each.share.text.index("%") - 1)
+        shares = filter(None, [padding + each.share.text, each.note and f"  {each.note}"])
+        parameters = [f"{get_parameter_name(key)}: {_format_estimate(value)}" for key, value in each.parameters.items()]
+        rows += zip_longest([name], shares, parameters, [_format_estimate(each.lifetime)], fillvalue="")
+    columns = [column for column in zip(*rows) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in zip(*columns)]
 
 
-def _describe_estimates(estimates: Mapping[str, Estimate]) -> Iterator[str]:
-    """Yield an indented line for each estimate that has a text or a note."""
-    for name, estimate in estimates.items():
-        if details := "; ".join(filter(None, (estimate.text, estimate.note))):
-            yield f"  {'':{NAME_WIDTH}}  {name}: {details}"
+def _format_estimate(estimate: Estimate) -> str:
+    return "; ".join(filter(None, (estimate.text, estimate.note)))
+
+
+def _list_input_sections(records: Sequence[FileRecord], options: dict[str, Any]) -> list[Section]:
+    """Return a section for each file. Facts that hold for all of several files are stated once."""
+    if len(records) == 1:
+        return [(get_file_label(records[0]), describe_input(records[0], options))]
+    descriptions = [[*describe_input(each, options), *describe_corrections([each], options)] for each in records]
+    shared = [line for line in descriptions[0][1:] if all(line in lines for lines in descriptions)]
+    sections = [
+        (get_file_label(record), [line for line in lines if line not in shared])
+        for record, lines in zip(records, descriptions)
+    ]
+    return [*sections, (f"All {len(records):,} files", shared)]
 
 
 def describe_input(record: FileRecord, options: dict[str, Any]) -> list[str]:
-    """Return what was read from one file and decided about it.
-
-    Parameters
-    ----------
-    record : the file's record.
-    options : the entry "options" of the result's settings.
-
-    Returns
-    -------
-    list of str, one per fact.
-    """
+    """Return what was read from one file and decided about it, one fact per line."""
     tracks = format_count(record.n_tracks, "track")
     if record.n_branches != record.n_tracks:
         tracks += f" in {record.n_branches:,} branches"
@@ -118,7 +111,6 @@ def describe_input(record: FileRecord, options: dict[str, Any]) -> list[str]:
         *_describe_exclusions(record),
         *_describe_method(record, options["method"]),
         *_describe_camera(record, options),
-        *_describe_drift(record, options),
     ]
 
 
@@ -135,15 +127,10 @@ def _describe_exclusions(record: FileRecord) -> Iterator[str]:
         if len(track_ids) > MAX_LISTED_IDS:
             listed += f" and {len(track_ids) - MAX_LISTED_IDS} more"
         yield f"undetermined, because they have two positions in one frame: track {listed}"
-    if record.n_impossible_steps:
-        steps = format_count(record.n_impossible_steps, "impossible step")
-        yield f"{steps}, as from linking errors: flagged in positions.csv, and kept out of the labels and fits"
 
 
 def _describe_method(record: FileRecord, method: str) -> Iterator[str]:
     """Yield the settings that depend on the file."""
-    if record.frame_stride > 1:
-        yield f"positions come every {record.frame_stride} frames; that is the step that is analysed"
     if record.n_dims == 3:
         subject = "the msd_* and feature_* columns use" if method == "deep" else f"{method} uses"
         yield f"{subject} x and y only; the main parameters use z too"
@@ -169,22 +156,3 @@ def _describe_camera(record: FileRecord, options: dict[str, Any]) -> Iterator[st
     elif record.exposure_source == "undetermined" and record.exposure_range:
         low, high = record.exposure_range
         yield f"exposure undetermined: the intervals allow for {low:.2g} to {high:.2g} frames; `exposure` sets it"
-
-
-def _describe_drift(record: FileRecord, options: dict[str, Any]) -> Iterator[str]:
-    """Yield the motion that all tracks share, and whether it was subtracted."""
-    details = []
-    if record.shared_velocity is not None:
-        speed = math.hypot(*record.shared_velocity)
-        details.append(f"{format_number(speed)} {record.length_unit}/{record.time_unit}")
-    if record.drift_extent is not None:
-        details.append(f"{format_number(record.drift_extent)} {record.length_unit} in all")
-    size = f" ({', '.join(details)})" if details else ""
-    if options["remove_drift"]:
-        yield f"the mean motion of all tracks{size} was subtracted as drift (`remove_drift=True`)"
-    elif record.is_drift_subtracted:
-        yield f"a rigid drift{size} was subtracted; `keep_drift=True` keeps it"
-    elif record.is_drift_rigid:
-        yield f"the tracks share a rigid drift{size}, which was kept (`keep_drift=True`)"
-    elif details:
-        yield f"the tracks have a mean velocity{size}, which counts as transport; `remove_drift=True` subtracts it"

@@ -1,6 +1,8 @@
 """`Result.plot`: the three panels of one track, which are its path, its labels over time and its MSD curves."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ lazy from matplotlib.axes import Axes
 lazy from matplotlib.lines import Line2D
 
 from diffmodes.features.runs import Runs
-from diffmodes.figures.plots.style import BLACK, COLOURS, MODE_DASHES, format_log_axes, get_state_color, truncate_text
+from diffmodes.figures.plots.style import BLACK, COLOURS, GREY, MODE_DASHES, format_log_axes, truncate_text
 from diffmodes.figures.plots.track_plots import draw_mode_bar, draw_paths
 from diffmodes.report.labels import MODES_BY_LABEL, encode_modes, get_state_label
 from diffmodes.report.segment_curves import MAX_CURVES, compute_segment_curves
@@ -24,7 +26,7 @@ BAR_MARGIN = 0.06
 FLAGGED_STEP_STYLE: dict[str, Any] = {"ls": "", "marker": "x", "color": BLACK, "mew": 1.8, "label": "flagged step"}
 
 
-def plot_track(file: FileResult, track_row: int, ax: Any = None) -> Axes:
+def plot_track(file: FileResult, track_row: int, state_colors: Mapping[int, str], ax: Any = None) -> Axes:
     """Draw the track in row `track_row` of `file.tracks`. `Result.plot` documents `ax`."""
     track = replace(
         file,
@@ -35,7 +37,8 @@ def plot_track(file: FileResult, track_row: int, ax: Any = None) -> Axes:
     if ax is None:
         _, ax = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
     axes = np.ravel(ax)
-    for panel_ax, draw_panel in zip(axes, (_draw_path, _draw_labels_over_time, _draw_msd_curves)):
+    draw_labels = partial(_draw_labels_over_time, state_colors=state_colors)
+    for panel_ax, draw_panel in zip(axes, (_draw_path, draw_labels, _draw_msd_curves)):
         draw_panel(panel_ax, track)
     return axes[0]
 
@@ -67,7 +70,7 @@ def _draw_path(ax: Axes, track: FileResult) -> None:
     ax.set_title(truncate_text(name, 44), parse_math=False)
 
 
-def _draw_labels_over_time(ax: Axes, track: FileResult) -> None:
+def _draw_labels_over_time(ax: Axes, track: FileResult, state_colors: Mapping[int, str]) -> None:
     """Draw the modes' probabilities, below bars that show each observed position's mode and state."""
     positions = track.positions
     for mode in MOTION_MODES:
@@ -83,10 +86,12 @@ def _draw_labels_over_time(ax: Axes, track: FileResult) -> None:
     ticks = {0: "0", 0.5: "0.5", 1: "1", MODE_BAR_LEVEL: "mode"}
     if "state" in observed:
         states, state_indices = np.unique(observed["state"], return_inverse=True)
-        draw_mode_bar(ax, t, state_indices, STATE_BAR_LEVEL, [get_state_color(state) for state in states], lag_time)
+        draw_mode_bar(
+            ax, t, state_indices, STATE_BAR_LEVEL, [state_colors.get(state, GREY) for state in states], lag_time
+        )
         ticks[STATE_BAR_LEVEL] = "state"
         for state in states[states >= 0]:
-            ax.plot([], [], color=get_state_color(state), lw=6, solid_capstyle="butt", label=get_state_label(state))
+            ax.plot([], [], color=state_colors[state], lw=6, solid_capstyle="butt", label=get_state_label(state))
     top = max(ticks) + BAR_MARGIN
     is_boundary = np.isin(observed["frame"], track.segments["start_frame"][1:])
     ax.vlines(t[is_boundary] - lag_time / 2, MODE_BAR_LEVEL - BAR_MARGIN, top, BLACK, lw=0.7)

@@ -23,7 +23,8 @@ from diffmodes.report.mode_charts import (
 from diffmodes.report.overview import Overview, build_overview
 from diffmodes.report.page import render_page
 from diffmodes.report.plots import list_plots, save_plots
-from diffmodes.report.state_charts import build_diffusivity_chart, build_jump_length_chart
+from diffmodes.report.state_charts import build_diffusivity_chart, build_jump_length_chart, build_state_msd_chart
+from diffmodes.report.transport_chart import build_transport_chart
 from diffmodes.segment.errors import InputError
 from diffmodes.tables.file_result import FileResult
 from diffmodes.tables.table import Table
@@ -58,15 +59,19 @@ def write_report(
 def build_charts(files: Sequence[FileResult], comparisons: Mapping[str, Table], overview: Overview) -> list[Chart]:
     """Return every chart that applies to a result, in the order in which the page shows them."""
     conditions = list_chart_conditions(overview.conditions)
-    charts = [build_share_chart(conditions)]
+    charts = []
     if "states" in comparisons:
-        state_charts = [
-            build_state_chart(conditions),
+        charts += [
+            build_state_chart(conditions, overview.share_basis),
             build_diffusivity_chart(conditions, comparisons["D_distribution"]),
             build_jump_length_chart(conditions, comparisons["jump_lengths"]),
+            build_state_msd_chart(conditions, comparisons["state_msd"]),
         ]
-        charts = state_charts + charts if overview.leads_with_states else charts + state_charts
+    transport_chart = build_transport_chart(conditions, files)
+    if not transport_chart.is_empty:
+        charts.append(transport_chart)
     charts += [
+        build_share_chart(conditions),
         build_parameter_chart(conditions, comparisons["parameters"]),
         build_msd_chart(conditions, comparisons["msd"]),
         build_survival_chart(conditions, comparisons["survival"]),

@@ -39,7 +39,7 @@ LINES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), "-")
 MARKERS = ("o", "s", "^", "D", "v", "x")
 # Dash and gap lengths by mode label, in line widths, so that curves differ in more than color. Others are solid.
 MODE_DASHES = {"directed": (4, 1.6), "confined": (5, 1.5, 1, 1.5), "anomalous": (1, 1.4), "immobile": (2.4, 1.4)}
-# States and conditions have their own palettes, so that they are not mistaken for modes.
+# States without a mode, and conditions, have their own palettes, so that they are not mistaken for modes.
 STATE_COLORS = ("#2B1A57", "#9B72D9", "#35B8C9", "#A6761D", "#F2A65A", "#7F1D1D", "#5C8001", "#555555")
 CONDITION_COLORS = (
     *("#55606E", "#B5332E", "#2A9D8F", "#332288", "#999933", "#AA4499"),
@@ -67,6 +67,14 @@ RC_PARAMS: Any = {
 def get_state_color(state: int) -> str:
     """Return the color of the diffusive state with the number `state`; grey for a negative number."""
     return STATE_COLORS[state % len(STATE_COLORS)] if state >= 0 else GREY
+
+
+def shade_color(color: str, amount: float) -> str:
+    """Return a "#RRGGBB" color mixed with white by `amount` from 0 to 1, or with black by `amount` from 0 to -1."""
+    channels = np.array(list(bytes.fromhex(color[1:])))
+    target = 255 if amount > 0 else 0
+    mixed = channels + abs(amount) * (target - channels)
+    return "#" + bytes(mixed.round().astype(np.uint8)).hex().upper()
 
 
 @contextmanager
