@@ -109,7 +109,7 @@ def _render_populations(overview: Overview, figures: dict[str, Html]) -> Html:
 
 
 def _render_contrasts(overview: Overview, figures: dict[str, Html]) -> Html:
-    """Return the sentences on differences between conditions with their chart if it is small, which leaves `figures`."""
+    """Return the sentences on differences between conditions. If their chart is small, it joins them from `figures`."""
     if not overview.contrast_sentences:
         return Html()
     summary = render_element("summary", f"All {format_count(len(overview.contrasts), 'comparison')}")

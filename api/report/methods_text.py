@@ -77,8 +77,9 @@ def _describe_state_model(records: Sequence[FileRecord], options: dict[str, Any]
     """Yield the switching model, and how its states were chosen."""
     yield (
         "The steps were fitted with one hidden Markov model, in which each state is a population with one mode of "
-        f"motion ({_list_modes(overview)}). The Gaussian likelihood of a step, given up to {BOUNDARIES[-1] - 1} earlier "
-        "steps, followed from the mode's mean squared displacement (MSD), with localisation error and motion blur."
+        f"motion ({_list_modes(overview)}). The Gaussian likelihood of a step, given up to {BOUNDARIES[-1] - 1} "
+        "earlier steps, followed from the mode's mean squared displacement (MSD), with localisation error and "
+        "motion blur."
     )
     if METHODS[options["method"]].follows_paper:
         yield f"The positions' modes were assigned beforehand, and held fixed, by {_name_classifier(records, options)}."

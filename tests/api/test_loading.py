@@ -13,6 +13,7 @@ from diffmodes import InputError, Tracks
 from diffmodes.loading import load_result
 
 FORMAT_1_DIRECTORY = Path(__file__).parent / "format-1-result"  # written by diffmodes 0.1.0
+FORMAT_2_DIRECTORY = Path(__file__).parent / "format-2-result"  # by 0.2.0, with NumPy scalars as options
 
 
 def list_tables(result):
@@ -44,20 +45,47 @@ def test_a_saved_result_loads_with_equal_tables_and_saves_to_equal_bytes(tmp_pat
         assert (tmp_path / "second" / path.name).read_bytes() == path.read_bytes(), path.name
 
 
-def test_format_1_keeps_every_saved_value_and_gains_the_new_tables():
-    tables = list_tables(load_result(FORMAT_1_DIRECTORY))
-    paths = list(FORMAT_1_DIRECTORY.glob("*.csv"))
-    assert len(paths) == 8
+@pytest.mark.parametrize(("directory", "table_count"), [(FORMAT_1_DIRECTORY, 8), (FORMAT_2_DIRECTORY, 14)])
+def test_an_earlier_format_keeps_every_saved_value_and_gains_the_new_tables(directory, table_count):
+    tables = list_tables(load_result(directory))
+    paths = list(directory.glob("*.csv"))
+    assert len(paths) == table_count
     for path in paths:
         for index, row in enumerate(csv.DictReader(path.read_text("utf-8").splitlines())):
             for name, cell in row.items():
                 actual = tables[path.stem][name][index]
                 if isinstance(actual, float):
                     np.testing.assert_equal(actual, float(cell or "nan"))
+                elif not cell and name == "state":
+                    assert actual == -1
                 else:
                     assert str(actual) == cell.removeprefix("'"), (path.name, name)
     assert set(tables["contrasts"]["reference"]) == {"control"}
     assert tables["survival"]["survival"][0] == 1
+    assert np.isfinite(tables["segments"]["msd_offset"]).any()
+
+
+def test_format_2_options_that_were_saved_as_text_are_restored():
+    result = load_result(FORMAT_2_DIRECTORY)
+    names = ("remove_drift", "independent", "noise", "focal_depth", "states", "modes")
+    expected = [False, False, 0.015625, 0.75, 2, ["normal", "immobile"]]
+    assert [result.settings["options"][name] for name in names] == expected
+    assert result.files[0].record.dt == 0.0625
+
+
+def test_format_2_is_reported_as_the_model_that_made_it_also_after_saving(tmp_path):
+    load_result(FORMAT_2_DIRECTORY).save(tmp_path / "first", report=False)
+    result = load_result(tmp_path / "first")
+    summary = repr(result)
+    assert summary == repr(load_result(FORMAT_2_DIRECTORY))
+    assert "medians over segments" in summary and "state 1" in summary and "population of one mode" not in summary
+    result.save(tmp_path / "second")
+    page = (tmp_path / "second" / "report.html").read_text("utf-8")
+    for expected in ("expectation maximisation", "shared context", "focal depth of 0.75 µm", "It shows no data"):
+        assert expected in page
+    for claim in ("information criterion", "subtracted as drift", 'id="chart-state_msd"'):
+        assert claim not in page
+    assert result.plot(1, file="cell1.csv").figure.axes[2].has_data()
 
 
 def test_format_1_can_be_plotted_printed_and_saved_without_its_directories(tmp_path):
@@ -65,7 +93,7 @@ def test_format_1_can_be_plotted_printed_and_saved_without_its_directories(tmp_p
     assert result.plot("=1+1").get_xlabel() == "x (µm)"
     assert result.plot(1).figure.axes[2].has_data()
     dwell_lines = [line for line in repr(result).splitlines() if "1 exit" in line]
-    assert dwell_lines and all("dwell time: > " in line for line in dwell_lines)
+    assert dwell_lines and all("  > " in line for line in dwell_lines)
     result.save(tmp_path, report=False)
     settings_text = (tmp_path / "settings.json").read_text("utf-8")
     assert "notes.md: not a track file" in settings_text and "treated/" not in settings_text

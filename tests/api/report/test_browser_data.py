@@ -86,10 +86,10 @@ def test_track_that_exceeds_the_limit_is_cut(free_file):
 
 
 def test_data_past_the_byte_limit_is_sampled_and_says_so(comparison_result, monkeypatch):
-    whole = browser_data.build_browser_data(comparison_result.files, None, False)
+    whole = browser_data.build_browser_data(comparison_result.files, None, comparison_result._overview)
     assert whole.coverage == "Every track is included."
     monkeypatch.setattr(browser_data, "MAX_BYTES", len(whole.json_text) // 2)
-    sampled = browser_data.build_browser_data(comparison_result.files, None, False)
+    sampled = browser_data.build_browser_data(comparison_result.files, None, comparison_result._overview)
     assert len(sampled.json_text) <= len(whole.json_text) // 2
     track_count = sum(file["track_count"] for file in json.loads(sampled.json_text)["files"])
     assert f"random sample of {track_count} of 48 tracks" in sampled.coverage
@@ -101,6 +101,6 @@ def test_500_000_positions_in_the_shortest_tracks_would_fit(rng):
     xy = np.repeat(rng.uniform(0, 100, (count // 2, 2)), 2, axis=0) + rng.normal(0, 0.1, (count, 2))
     frames = np.repeat(rng.integers(0, 20_000, count // 2), 2) + np.arange(count) % 2
     table = {"track": np.arange(count) // 2, "frame": frames, "x": xy[:, 0], "y": xy[:, 1]}
-    (file,) = diffmodes.analyze(diffmodes.Tracks.from_table(table)).files
-    data = browser_data.build_browser_data([file], None, False)
+    result = diffmodes.analyze(diffmodes.Tracks.from_table(table))
+    data = browser_data.build_browser_data(result.files, None, result._overview)
     assert len(data.json_text) / count < browser_data.MAX_BYTES / 500_000

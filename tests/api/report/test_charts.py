@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from pytest import approx
-from samples import write_table
+from samples import experiment, write_table
 
 import diffmodes
 from diffmodes.figures.plots.chart import Axis, Labels, Line, Points, Rectangles
@@ -53,20 +53,20 @@ def test_shares_are_of_all_positions_with_a_dot_for_each_file(charts, comparison
 
 
 def test_contrast_bars_have_the_reported_ratio(charts, comparison_result):
-    (panel,) = [panel for panel in charts["contrasts"].panels if panel.title.startswith("D of normal segments")]
+    (panel,) = [panel for panel in charts["contrasts"].panels if panel.title.startswith("D of the normal state")]
     assert [len(dots.x) for dots in list_marks(panel, Points)] == [3, 3]
     reference_bar, condition_bar = list_marks(panel, Line)
-    row = select_rows(comparison_result.comparisons["contrasts"], quantity="D", mode="normal")
+    row = select_rows(comparison_result.contrasts, quantity="D", state=1)
     assert condition_bar.x[0] / reference_bar.x[0] == approx(row["estimate"][0])
 
 
 def test_contrast_of_shares_is_in_percent(comparison_result):
     overview = build_overview(comparison_result.files, comparison_result.settings, comparison_result.comparisons)
-    (contrast,) = [each for each in overview.contrasts if (each.quantity, each.mode) == ("share", "normal")]
+    (contrast,) = [each for each in overview.contrasts if (each.quantity, each.state) == ("share", 1)]
     (panel,) = build_contrast_chart(list_chart_conditions(overview.conditions), [contrast]).panels
-    rows = select_rows(comparison_result.comparisons["shares"], level="file", condition="control", mode="normal")
+    rows = select_rows(comparison_result.states, level="file", condition="control", state=1)
     assert panel.x_axis.label == "share (%)"
-    assert list_marks(panel, Points)[0].x == approx(100 * rows["share_of_all"])
+    assert list_marks(panel, Points)[0].x == approx(100 * rows["share"])
 
 
 def test_parameter_box_spans_the_quartiles_of_the_segments(charts, comparison_result):
@@ -100,13 +100,34 @@ def test_fitted_jump_lengths_are_at_the_centers_of_their_bins(charts, comparison
     assert curve.y == approx(select_rows(rows, lag_time=rows["lag_time"].min())["fitted_density"])
 
 
-def test_distribution_of_D_has_the_tables_bins_and_marks_each_state(charts, comparison_result):
-    keys = {"level": "condition", "condition": "control"}
-    histogram, *lines = charts["D_distribution"].panels[0].marks
+def test_distribution_of_D_has_the_data_as_bars_and_the_model_as_a_line(charts, comparison_result):
+    histogram, curve = charts["D_distribution"].panels[0].marks
+    bins = select_rows(comparison_result.comparisons["D_distribution"], level="condition", condition="control")
+    is_shown = np.isin(bins["D_start"], histogram.left)
     assert sum(histogram.top) == approx(100, abs=1)
-    bins = select_rows(comparison_result.comparisons["D_distribution"], **keys)
-    assert histogram.right[np.argmax(histogram.top[1:]) + 1] == bins["D_end"][np.argmax(bins["share"][1:]) + 1]
-    assert lines[-1].x[0] == select_rows(comparison_result.comparisons["states"], **keys)["D"][-1]
+    assert histogram.top == approx(100 * bins["observed_share"][is_shown])
+    assert curve.y == approx(100 * bins["share"][is_shown])
+
+
+def test_state_msd_has_the_data_as_points_and_the_model_as_a_line(charts, comparison_result):
+    immobile, normal = charts["state_msd"].panels
+    assert (immobile.title, normal.title) == ("immobile", "normal")
+    rows = select_rows(comparison_result.comparisons["state_msd"], level="condition", condition="control", state=1)
+    assert list_marks(normal, Points)[0].y == approx(rows["msd"])
+    assert list_marks(normal, Line)[0].y == approx(rows["fitted_msd"])
+
+
+def test_transport_chart_counts_the_directed_segments_and_marks_the_models_speed(charts):
+    assert "transport" not in charts
+    result = diffmodes.analyze(diffmodes.Tracks.from_table(experiment(tracks=8, frames=200, modes="normal,directed")))
+    runs = select_rows(result.segments, mode="directed")
+    run_lengths, speeds = get_charts(result)["transport"].panels
+    whole, cut_off = list_marks(run_lengths, Rectangles)
+    assert sum(whole.top) == np.count_nonzero(~runs["at_track_end"]) > 0
+    assert sum(cut_off.top) == len(runs["speed"])
+    assert whole.right[-1] == approx(max(runs["speed"] * runs["duration"]))
+    expected_speeds = select_rows(result.states, level="condition", mode="directed")["speed"]
+    assert [line.x[0] for line in list_marks(speeds, Line)] == approx(expected_speeds)
 
 
 def test_transition_counts_are_in_the_row_of_their_origin(charts, comparison_result):
@@ -142,7 +163,7 @@ def test_page_shortens_long_names_and_lists_them_in_full(rng, tmp_path):
     result.save(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert f"<li>…10nM… = {names[1]}</li>" in page
-    assert '<th scope="col">…DMSO…</th>' in page
+    assert "<td>…DMSO…</td>" in page
     assert str(tmp_path) not in page
 
 
@@ -155,7 +176,7 @@ def test_drift_chart_shows_what_was_subtracted(rng):
 def test_plots_are_saved_with_editable_text(rng, tmp_path):
     diffmodes.analyze(simulate_tracks(rng), "dosset").save(tmp_path, report=False, plots="svg")
     names = {"shares", "dwell_times", "survival", "transitions", "msd", "parameters", "tracks-1"}
-    assert {path.stem for path in tmp_path.glob("*.svg")} == names
+    assert {path.stem for path in tmp_path.glob("*.svg")} - {"transport"} == names
     assert ">% of all positions</text>" in (tmp_path / "shares.svg").read_text("utf-8")
 
 

@@ -19,15 +19,21 @@ MARKUP_ID = "</script><img src=x>"
 
 
 def test_first_screen_has_the_result_as_the_terminal_words_it(page, comparison_result):
-    for selector in ("#scope", "#limits", "#modes", "#states", "#contrasts li", "#chart-contrasts .panel"):
+    for selector in ("#scope", "#limits", "#states", "#contrasts li", "#chart-contrasts .panel"):
         assert page.is_in_view(selector), selector
-    summary = " ".join(repr(comparison_result).split())
+    summary = " ".join(repr(comparison_result).replace("D:", "D").split())
     sentences = page.get_texts("#contrasts li")
-    assert any(sentence.startswith("The D of normal segments in '<b>treated'") for sentence in sentences)
-    for text in [*sentences, *page.get_texts("#modes .estimate")]:
+    assert sentences[0].startswith("The D of the normal state in '<b>treated'")
+    for text in [*sentences, *page.get_texts("#states .estimate"), *page.get_texts("#limits li")]:
         assert text in summary
-    assert page.get_texts("#modes tbody th") == [*diffmodes.sim.MODES, "undetermined"]
-    assert "0.0 %" in " ".join(page.get_texts("#modes td"))
+    assert page.get_texts("#states tbody th")[::2] == ["immobile state 0", "normal state 1"]
+
+
+def test_segments_medians_are_details_below_the_first_screen(page):
+    assert page.get_texts("#estimates tbody th")[::2] == [*diffmodes.sim.MODES, "undetermined"]
+    assert not page.is_in_view("#estimates table") and not page.is_in_view("#estimates #chart-shares")
+    page.find("#contrasts summary").click()
+    assert "D of normal segments" in page.find("#contrasts details table").text
 
 
 def test_table_filters_and_sorts_all_segments(page, report_path):
@@ -73,7 +79,7 @@ def test_user_text_stays_text_and_flagged_steps_are_marked(page):
     page.find("#search").send_keys(MARKUP_ID, Keys.ENTER)
     assert page.get_title().startswith(f"Track {MARKUP_ID} in")
     assert page.evaluate("document.images.length") == 0
-    assert "<b>treated" in page.get_texts("#modes thead th")
+    assert "<b>treated" in page.get_texts("#states td")
     assert "flagged step" not in page.get_texts("#path-figure text")
     page.find("#search").clear()
     page.find("#search").send_keys("jump", Keys.ENTER)

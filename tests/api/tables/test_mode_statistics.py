@@ -23,7 +23,7 @@ def test_one_exit_gives_a_bound_that_no_run_contradicts():
     assert np.isnan([row["mean_dwell"], row["mean_dwell_high"], row["median_complete"]]).all()
     assert row["mean_dwell_low"] == approx(8 * DT)
     assert np.isnan(get_row(result, "transitions", from_mode="immobile")["rate"])
-    assert "dwell time: > 0.8 s; 1 exit, too few for an estimate" in repr(result)
+    assert "> 0.8 s; 1 exit, too few for an estimate" in repr(result)
 
 
 def test_bound_is_the_poisson_limit_if_runs_are_longer():
@@ -79,8 +79,8 @@ def test_shares_name_their_denominator_and_the_summary_uses_all_positions():
     row = get_row(result, "shares", mode="immobile")
     assert (row["share"], row["share_of_all"]) == approx((11 / 14, 0.11))
     assert (row["share_of_all_low"], row["share_of_all_high"]) == approx((0.06, 0.19), abs=0.005)
-    assert "immobile      11.0 % (6.1–18.9)" in repr(result)
-    assert "78.6" not in repr(result) and "directed       0.0 %" in repr(result)
+    assert "immobile       11.0 % (6.1–18.9)" in repr(result)
+    assert "78.6" not in repr(result) and "directed        0.0 %" in repr(result)
     assert "86.0 % of the positions have no mode" in repr(result)
 
 
