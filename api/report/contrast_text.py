@@ -111,7 +111,7 @@ def describe_contrasts(
     del names[reference]
     sentences = []
     for name in names:
-        selected = [each for each in contrasts if each.condition == name and each.is_headline]
+        selected = [each for each in contrasts if each.condition == name]
         sentences += _describe_condition(selected, name, reference)
     return sentences
 
@@ -120,6 +120,7 @@ def _describe_condition(contrasts: Sequence[Contrast], name: str, reference: str
     """Return the sentences on how the condition `name` differs from `reference`."""
     if not contrasts:
         return [f"'{name}' is not compared with '{reference}', because their units differ."]
+    contrasts = [each for each in contrasts if each.is_headline] or contrasts
     tested = [each for each in contrasts if not math.isnan(each.p_value)]
     if not tested:
         return [f"'{name}' against '{reference}' has no p-values: {contrasts[0].estimate.note}."]
@@ -132,9 +133,11 @@ def _describe_condition(contrasts: Sequence[Contrast], name: str, reference: str
         f"No clear difference between '{name}' and '{reference}' in {count}: {_list_quantities(unclear)}. "
         "That does not show that they are equal: the intervals give the differences that remain possible."
     )
-    suggestive = [each.label for each in unclear if not each.estimate.low <= float(each.is_ratio) <= each.estimate.high]
+    suggestive = [
+        f"the {each.label}" for each in unclear if not each.estimate.low <= float(each.is_ratio) <= each.estimate.high
+    ]
     if suggestive:
-        sentence += f" Only before the adjustment for multiple tests is p below 0.05 for the {join_words(suggestive)}."
+        sentence += f" Only before the adjustment for multiple tests is p below 0.05 for {join_words(suggestive)}."
     return [*sentences, sentence]
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from diffmodes.report.number_format import format_count, format_number, format_range, format_scope, join_words
+from diffmodes.report.number_format import format_count, format_number, format_range, format_scope
 from diffmodes.report.populations import Population
 from diffmodes.tables.file_record import FileRecord
 
@@ -43,13 +43,12 @@ def _format_drift_size(records: Sequence[FileRecord]) -> str:
 
 
 def describe_focal_correction(
-    states_by_title: Mapping[str, Sequence[Population]], focal_depth: float | None, records: Sequence[FileRecord]
+    states_by_title: Mapping[str, Sequence[Population]], focal_depth: float | None
 ) -> Iterator[str]:
     """Yield a sentence if the shares were corrected for loss from the focal plane."""
     changes = [abs(state.share.value - state.step_share) for states in states_by_title.values() for state in states]
     if focal_depth and changes:
-        unit = join_words(sorted({record.length_unit for record in records}), "or")
         yield (
-            f"The states' shares were corrected for loss from a focal depth of {focal_depth:g} {unit}, "
+            f"The states' shares were corrected for loss from a focal depth of {focal_depth:g} µm, "
             f"by up to {100 * max(changes):.1f} percentage points."
         )

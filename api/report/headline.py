@@ -98,7 +98,7 @@ def _render_populations(overview: Overview, figures: dict[str, Html]) -> Html:
     if overview.has_state_modes:
         note = f"{STATE_DEFINITION} {note}"
     tables = []
-    if not all(condition.has_state_modes for condition in conditions):
+    if not overview.has_state_modes:
         tables.append(render_element("div", render_mode_table(conditions), id="modes"))
     if any(condition.states for condition in conditions):
         tables.append(render_element("div", render_state_table(conditions, overview.share_basis), id="states"))

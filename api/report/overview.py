@@ -114,7 +114,7 @@ def build_overview(files: Sequence[FileResult], settings: dict[str, Any], compar
         bound_sentences=describe_bound_fractions(states_by_title, bool(focal_depth)) if reports_bound_fraction else [],
         corrections=[
             *describe_corrections(records, options),
-            *describe_focal_correction(states_by_title, focal_depth, records),
+            *describe_focal_correction(states_by_title, focal_depth),
         ],
         limits=[
             *describe_misfits(states_by_title),

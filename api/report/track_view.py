@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,9 +36,11 @@ def plot_track(file: FileResult, track_row: int, state_colors: Mapping[int, str]
     if ax is None:
         _, ax = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
     axes = np.ravel(ax)
-    draw_labels = partial(_draw_labels_over_time, state_colors=state_colors)
-    for panel_ax, draw_panel in zip(axes, (_draw_path, draw_labels, _draw_msd_curves)):
-        draw_panel(panel_ax, track)
+    _draw_path(axes[0], track)
+    if len(axes) > 1:
+        _draw_labels_over_time(axes[1], track, state_colors)
+    if len(axes) > 2:
+        _draw_msd_curves(axes[2], track)
     return axes[0]
 
 

@@ -169,9 +169,9 @@ def test_subtracted_drift_is_recorded_and_the_coordinates_stay_as_measured():
     assert record["drift_extent"] == approx(1.5 * 199 * DT, rel=0.1)
     assert np.ptp(corrected.positions["drift_x"]) == approx(record["drift_extent"], rel=0.02)
     assert np.array_equal(corrected.positions["x"], table["x"])
-    assert "a rigid drift (1." in repr(corrected)
+    assert "was subtracted as drift (1." in repr(corrected)
     kept = analyze_table(table, states="off", keep_drift=True)
-    assert "drift_x" not in kept.positions and "which was kept" in repr(kept)
+    assert "drift_x" not in kept.positions and "`keep_drift=True` kept it" in repr(kept)
 
 
 def test_an_outlier_is_flagged_joins_its_segment_and_enters_no_msd():
