@@ -13,15 +13,15 @@ import numpy as np
 from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.features.runs import Runs
 
-MIN_TRACK_COUNT = 3  # in the frames around a step: the mean motion of fewer tracks is mostly their own
-SUPPORT_WIDTH = 33  # frames
+MIN_TRACK_COUNT = 3  # both before and after a step: the mean motion of fewer tracks is mostly their own
+SUPPORT_WIDTH = 32  # frames on each side in which those tracks are counted
 MAX_FOLD_COUNT = 16
 WEIGHT_BLOCK_LENGTH = 16  # steps over which a track's weight is constant
 ITERATION_COUNT = 3
 SIGNIFICANCE_LEVEL = 1e-3
 MAX_SPEED_SPREAD = 0.15  # motion is rigid if the tracks' speeds along it differ by less than this fraction
 MAX_WEAK_SHARE = 0.06  # of the mean squared step: weaker shared motion is drift unless it is shown not to be rigid
-MARGIN = 2.5  # standard errors, for either to count as shown
+MARGIN = 2.33  # standard errors for either to count as shown: a one-sided level of 1 %
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,11 @@ class Drift:
 
 @dataclass(frozen=True)
 class _Steps:
-    """The steps of a file. `cells` numbers each step's pair of fold and time; `shape` has their numbers."""
+    """The steps of a file. Vectors are (dims, steps) arrays.
+
+    `time` is an index into the sorted times that have a step. `cells` is a flat index into a (folds, times) table of
+    the given `shape`.
+    """
 
     velocity: np.ndarray
     midpoint: np.ndarray
@@ -54,10 +58,13 @@ class _Steps:
     stretches: Runs
 
     def sum_by_cell(self, values: np.ndarray) -> np.ndarray:
-        """Return the (columns, folds, times) sums of the (steps, columns) `values`."""
-        return np.array(
-            [np.bincount(self.cells, column, np.prod(self.shape)).reshape(self.shape) for column in values.T]
-        )
+        """Return the (..., folds, times) sums of the (..., steps) `values`."""
+        sums = [np.bincount(self.cells, row, np.prod(self.shape)) for row in np.atleast_2d(values)]
+        return np.reshape(sums, values.shape[:-1] + self.shape)
+
+    def average_by_time(self, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return the (dims, times) weighted means of `vectors`."""
+        return np.array([np.bincount(self.time, weights * row) for row in vectors]) / np.bincount(self.time, weights)
 
 
 def estimate_drift(time: np.ndarray, xyz: np.ndarray, stretches: Runs, is_forced: bool = False) -> Drift:
@@ -74,41 +81,44 @@ def estimate_drift(time: np.ndarray, xyz: np.ndarray, stretches: Runs, is_forced
         return Drift()
     ends = np.flatnonzero(stretches.index_in_run > 0)
     intervals = np.maximum(time[ends] - time[ends - 1], 1)
-    steps = _collect_steps(time, xyz, stretches, ends, intervals)
+    times, time_index = np.unique(np.rint(time[ends]), return_inverse=True)
+    steps = _collect_steps(xyz, stretches, ends, intervals, time_index)
     shared = np.zeros_like(steps.velocity)
     for _ in range(ITERATION_COUNT):
         weights = _compute_weights(steps, steps.velocity - shared)
-        shared = _fit_rigid_motion(steps, weights, is_forced)
+        shared = _fit_rotation(steps, weights)  # Eq P1
+        shared += _fit_coefficients(steps, weights * (steps.velocity - shared), weights, is_forced)
         if not shared.any():
             return Drift()
     is_rigid = _is_rigid(steps, weights, shared)
-    velocity = shared.mean(axis=0)
-    speed = float(np.linalg.norm(shared, axis=1).mean())
+    velocity = shared.mean(axis=1)
+    speed = float(np.sqrt(_square(shared)).mean())
     if not (is_rigid or is_forced):
         return Drift(None, velocity, speed)
 
     increments = np.zeros_like(xyz)
-    increments[ends] = shared * intervals[:, None]
+    increments[ends] = (shared * intervals).T
     path = np.cumsum(increments, axis=0)
     # A track that begins later starts from the mean drift so far, so that all tracks stay in one frame of reference.
-    mean_path = np.cumsum([np.bincount(steps.time, axis) / np.bincount(steps.time) for axis in shared.T], axis=1).T
-    first_times = np.searchsorted(np.unique(np.rint(time[ends])), np.rint(time[stretches.starts]), side="right")
-    offsets = np.pad(mean_path, ((1, 0), (0, 0)))[first_times] - path[stretches.starts]
+    mean_path = np.cumulative_sum(steps.average_by_time(shared, weights).T, axis=0, include_initial=True)
+    first_times = np.searchsorted(times, np.rint(time[stretches.starts]), side="right")
+    offsets = mean_path[first_times] - path[stretches.starts]
     return Drift(path + stretches.repeat(offsets), velocity, speed, is_rigid)
 
 
 def _collect_steps(
-    time: np.ndarray, xyz: np.ndarray, stretches: Runs, ends: np.ndarray, intervals: np.ndarray
+    xyz: np.ndarray, stretches: Runs, ends: np.ndarray, intervals: np.ndarray, time_index: np.ndarray
 ) -> _Steps:
-    """Return the steps into the rows `ends`. Times without any step are left out."""
-    velocity = (xyz[ends] - xyz[ends - 1]) / intervals[:, None]
+    """Return the steps into the rows `ends`."""
+    before, after = (xyz.T.take(rows, axis=1) for rows in (ends - 1, ends))
+    velocity = (after - before) / intervals
     moving = Runs(stretches.lengths[stretches.lengths > 1] - 1)
-    times, time_index = np.unique(np.rint(time[ends]), return_inverse=True)
     # Tracks that are recorded together go into different folds, whatever their order in the file.
-    ranks = np.argsort(np.lexsort((moving.mean(_square(velocity)).astype(np.float32), time_index[moving.starts])))
+    order = np.lexsort((moving.mean(_square(velocity)).astype(np.float32), time_index[moving.starts]))
     fold_count = min(len(moving), MAX_FOLD_COUNT)
-    cells = moving.repeat(ranks % fold_count) * len(times) + time_index
-    return _Steps(velocity, (xyz[ends] + xyz[ends - 1]) / 2, time_index, cells, (fold_count, len(times)), moving)
+    time_count = time_index.max() + 1
+    cells = moving.repeat(np.argsort(order) % fold_count) * time_count + time_index
+    return _Steps(velocity, (before + after) / 2, time_index, cells, (fold_count, time_count), moving)
 
 
 def _compute_weights(steps: _Steps, residual: np.ndarray) -> np.ndarray:
@@ -117,64 +127,80 @@ def _compute_weights(steps: _Steps, residual: np.ndarray) -> np.ndarray:
     The mobility includes the net displacement, so a track that is being transported gets little weight.
     """
     blocks = Runs.from_starts(steps.stretches.index_in_run % WEIGHT_BLOCK_LENGTH == 0)
-    mobility = (blocks.sum(_square(residual)) + _square(blocks.sum(residual))) / blocks.lengths
+    mobility = (blocks.sum(_square(residual)) + _square(blocks.sum(residual.T).T)) / blocks.lengths
+    typical_mobility = np.median(mobility) or mobility.mean() or 1
     regulariser = 0.01 + 2 / blocks.lengths**2  # a few steps can be short by chance
-    return blocks.repeat(1 / (mobility / (np.median(mobility) + 1e-9 * mobility.mean() + 1e-300) + regulariser))
+    return blocks.repeat(1 / (mobility / typical_mobility + regulariser))
 
 
-def _fit_rigid_motion(steps: _Steps, weights: np.ndarray, is_forced: bool) -> np.ndarray:
-    """Return each step's shared velocity: a translation, and then a rotation in each plane (Eq P1)."""
-    weights = weights[:, None]
-    total_weights = steps.sum_by_cell(weights)
-    shared = _fit_coefficients(steps, steps.sum_by_cell(weights * steps.velocity), total_weights, is_forced)
-    centres = steps.sum_by_cell(weights * steps.midpoint).sum(axis=1) / total_weights.sum(axis=1)
-    levers = steps.midpoint - centres.T[steps.time]
-    for first, second in combinations(range(levers.shape[1]), 2):
-        direction = np.zeros_like(levers)
-        direction[:, first] = -levers[:, second]
-        direction[:, second] = levers[:, first]
-        torques = np.einsum("ij,ij->i", direction, steps.velocity - shared)[:, None]
-        inertia = steps.sum_by_cell(weights * _square(direction)[:, None])
-        shared += direction * _fit_coefficients(steps, steps.sum_by_cell(weights * torques), inertia, False)
+def _fit_rotation(steps: _Steps, weights: np.ndarray) -> np.ndarray:
+    """Return each step's velocity from the rotations in the planes of the axes."""
+    # Relative to the mean of each frame, positions and velocities are free of any translation.
+    levers = steps.midpoint - steps.average_by_time(steps.midpoint, weights).take(steps.time, axis=1)
+    velocity = steps.velocity - steps.average_by_time(steps.velocity, weights).take(steps.time, axis=1)
+    offsets = steps.midpoint - steps.midpoint.mean(axis=1, keepdims=True)
+    shared = np.zeros_like(velocity)
+    for x, y in combinations(range(len(levers)), 2):
+        momenta = levers[x] * (velocity[y] - shared[y]) - levers[y] * (velocity[x] - shared[x])
+        inertia = levers[x] ** 2 + levers[y] ** 2
+        (angular_velocity,) = _fit_coefficients(steps, weights * momenta[None], weights * inertia, False)
+        shared[x] -= angular_velocity * offsets[y]
+        shared[y] += angular_velocity * offsets[x]
     return shared
 
 
-def _fit_coefficients(steps: _Steps, sums: np.ndarray, weights: np.ndarray, is_forced: bool) -> np.ndarray:
-    """Return the (steps, columns) weighted mean around each step's time, or 0 unless the folds agree on it.
+def _fit_coefficients(steps: _Steps, values: np.ndarray, weights: np.ndarray, is_forced: bool) -> np.ndarray:
+    """Return sum(values) / sum(weights) around each step's time, or 0 unless the folds agree on it."""
+    sums, weights = steps.sum_by_cell(values), steps.sum_by_cell(weights)
+    width, p_value = _choose_width(sums, weights)
+    if p_value > SIGNIFICANCE_LEVEL and not is_forced:
+        return np.zeros_like(values)
+    is_present = weights > 0
+    counts_before = np.count_nonzero(_sum_window(is_present, SUPPORT_WIDTH, 0), axis=0)
+    counts_after = np.count_nonzero(_sum_window(is_present, 0, SUPPORT_WIDTH), axis=0)
+    is_supported = np.minimum(counts_before, counts_after) >= MIN_TRACK_COUNT
+    for _ in range(2):  # two moving sums make a triangular kernel
+        sums, weights = (_sum_window(each, width // 2, width // 2) for each in (sums, weights))
+    # The mean of all folds would remove a part of a track's own motion, and that of the others would add as much.
+    means = divide_or_default(sums.sum(axis=1, keepdims=True), weights.sum(axis=0))
+    coefficients = (means + _average_other_folds(sums, weights)) / 2 * is_supported
+    return coefficients.reshape(len(values), -1).take(steps.cells, axis=1)
 
-    `sums` and `weights` are (columns, folds, times) and (1, folds, times) arrays.
-    """
-    fold_count, time_count = steps.shape
-    is_supported = np.count_nonzero(_smooth(weights[0] > 0, SUPPORT_WIDTH), axis=0) >= MIN_TRACK_COUNT
-    best_gain = -np.inf
-    for width in [*(3 ** np.arange(np.log(time_count) / np.log(3), dtype=int)), 20 * time_count + 1]:
-        own_sums, own_weights = (_smooth(_smooth(each, width), width) for each in (sums, weights))
-        all_sums, all_weights = (each.sum(axis=1, keepdims=True) for each in (own_sums, own_weights))
-        other_weights = (all_weights - own_weights) * (own_weights < (1 - 1e-6) * all_weights)
-        predicted = divide_or_default(all_sums - own_sums, other_weights) * is_supported
+
+def _choose_width(sums: np.ndarray, weights: np.ndarray) -> tuple[int, float]:
+    """Return the width of the time bins in which the folds predict each other best, and the p-value of that."""
+    best_gain, best_width, p_value = 0.0, weights.shape[1], 1.0
+    for level in range((weights.shape[1] - 1).bit_length() + 1):
+        predicted = _average_other_folds(sums, weights)
         gain = np.sum(predicted * (2 * sums - weights * predicted))  # the fall of the weighted squared error
         if gain > best_gain:
-            best_gain = gain
-            best = predicted, divide_or_default(own_sums, own_weights), divide_or_default(all_sums, all_weights)
-    predicted, own_means, means = best
-
-    # The F-test of an analysis of variance, as if the whole recording were one observation of each fold (Eq P2).
-    unexplained = np.sum(weights * (own_means - predicted) ** 2) / (np.sum(weights * own_means**2) + 1e-300)
-    effective_count = max(np.sum(weights) ** 2 / (np.sum(weights.sum(axis=2) ** 2) + 1e-300), 1)
-    p_value = min(unexplained * (1 - 1 / effective_count) ** 2, 1) ** ((effective_count - 1) * len(sums) / 2)
-    if not is_forced and (best_gain <= 0 or p_value > SIGNIFICANCE_LEVEL):
-        return np.zeros((len(steps.cells), len(sums)))
-    # The mean of all folds would remove a part of a track's own motion, and that of the others would add as much.
-    return ((means * is_supported + predicted) / 2).reshape(len(sums), -1).T[steps.cells]
+            best_gain, best_width, p_value = gain, 2**level, _test_agreement(sums, weights, gain)
+        sums, weights = (np.add.reduceat(each, np.arange(0, each.shape[-1], 2), axis=-1) for each in (sums, weights))
+    return best_width, p_value
 
 
-def _smooth(values: np.ndarray, width: int) -> np.ndarray:
-    """Return the moving sum over an odd `width` along the last axis."""
+def _test_agreement(sums: np.ndarray, weights: np.ndarray, gain: float) -> float:
+    """Return the p-value of an analysis of variance between the folds (Eq P2).
+
+    The whole recording counts as one observation of each fold, because a transported track never forgets its heading.
+    """
+    fold_count = weights.sum() ** 2 / np.sum(weights.sum(axis=1) ** 2)  # the effective number
+    unexplained = max(1 - gain / np.sum(divide_or_default(sums**2, weights)), 0)
+    return float((unexplained * (1 - 1 / fold_count) ** 2) ** ((fold_count - 1) * len(sums) / 2))
+
+
+def _average_other_folds(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return, for each fold and time, the weighted mean of the other folds; 0 if they have no step then."""
+    total_weights = weights.sum(axis=0)
+    other_weights = (total_weights - weights) * (weights < (1 - 1e-6) * total_weights)  # less is a rounding error
+    return divide_or_default(sums.sum(axis=1, keepdims=True) - sums, other_weights)
+
+
+def _sum_window(values: np.ndarray, before: int, after: int) -> np.ndarray:
+    """Return the moving sum along the last axis, from `before` elements earlier to `after` elements later."""
     totals = np.cumulative_sum(values, axis=-1, include_initial=True)
     times = np.arange(values.shape[-1])
-    return totals.take(times + width // 2 + 1, axis=-1, mode="clip") - totals.take(
-        times - width // 2, axis=-1, mode="clip"
-    )
+    return totals.take(times + after + 1, axis=-1, mode="clip") - totals.take(times - before, axis=-1, mode="clip")
 
 
 def _is_rigid(steps: _Steps, weights: np.ndarray, shared: np.ndarray) -> bool:
@@ -183,22 +209,20 @@ def _is_rigid(steps: _Steps, weights: np.ndarray, shared: np.ndarray) -> bool:
     Their own motion scatters them as much across it as along it. Speeds that differ add to the scatter along it.
     """
     stretches = steps.stretches
-    across = np.zeros_like(shared)
-    across[:, :2] = shared[:, 1::-1] * [-1, 1]
-    across[:, 0] += np.copysign(np.linalg.norm(shared, axis=1) - np.linalg.norm(across, axis=1), across[:, 0])
-    residual = (steps.velocity - shared) * weights[:, None]
+    residual = (steps.velocity - shared) * weights
+    heading = np.arctan2(shared[1], shared[0])
+    along = np.sum(residual * shared, axis=0)
+    across = (residual[1] * np.cos(heading) - residual[0] * np.sin(heading)) * np.sqrt(_square(shared))
     power = stretches.sum(weights * _square(shared))
-    gains = [
-        divide_or_default(stretches.sum(np.einsum("ij,ij->i", residual, each)), power) for each in (shared, across)
-    ]
+    # Each track's squared deviations from the shared motion, as fractions of it.
+    along, across = (divide_or_default(stretches.sum(each), power) ** 2 for each in (along, across))
     track_weights = power / power.sum()
-    excess = gains[0] ** 2 - gains[1] ** 2
-    speed_variance = track_weights @ excess
-    error = np.linalg.norm(track_weights * (gains[0] ** 2 + gains[1] ** 2)) / np.sqrt(2)
+    speed_variance = track_weights @ (along - across)
+    error = np.linalg.norm(track_weights * (along + across)) / np.sqrt(2)
     is_weak = power.sum() < MAX_WEAK_SHARE * weights @ _square(steps.velocity)
     return bool(speed_variance + (-MARGIN if is_weak else MARGIN) * error < MAX_SPEED_SPREAD**2)
 
 
 def _square(vectors: np.ndarray) -> np.ndarray:
-    """Return the squared length of each row."""
-    return np.einsum("ij,ij->i", vectors, vectors)
+    """Return the squared length of each column."""
+    return np.einsum("ij,ij->j", vectors, vectors)

@@ -1,30 +1,28 @@
-"""Diffusion along filaments, to which no isotropic model applies."""
+"""Diffusion along filaments, to which no isotropic model applies.
+
+On a line, successive displacements are parallel or antiparallel. Diffusion makes both equally often, whereas
+transport mostly continues and a trap mostly turns back.
+"""
 
 import numpy as np
 
 from diffmodes.features.runs import Runs
 
-LAG = 4  # steps: long enough for the motion to exceed the noise
-MIN_TRACK_LENGTH = 40  # positions
-MAX_TRACK_COUNT = 200  # that are examined
-MAX_ASPECT_RATIO = 0.3  # of the motion across a track's axis to that along it. A free particle's is about 0.8.
-GROWTH_RANGE = (2.0, 6.0)  # of the MSD from one step to LAG: 1 in a trap, 4 for diffusion and 16 for transport
+LAG = 3  # steps per displacement: enough for the motion to exceed the noise, and fewer than a motor's run
+MIN_ALIGNMENT = 0.35  # the mean cos 2θ of the turning angles: 0 in a plane, and 1 on a line without noise
+MIN_POSITION_COUNT = 200  # fewer can be aligned by chance
 
 
 def is_along_filaments(xyz: np.ndarray, stretches: Runs) -> bool:
-    """Return whether most of the longer tracks diffuse along one axis each."""
-    long_stretches = np.flatnonzero(stretches.lengths >= MIN_TRACK_LENGTH)
-    examined = long_stretches[:: 1 + len(long_stretches) // MAX_TRACK_COUNT]
-    votes = [_diffuses_along_axis(xyz[stretches.starts[index] : stretches.stops[index]]) for index in examined]
-    return 2 * stretches.lengths[long_stretches].sum() > len(xyz) and 2 * sum(votes) > len(votes)
-
-
-def _diffuses_along_axis(xyz: np.ndarray) -> bool:
-    """Test one track. Second differences and their medians ignore transport, also if it pauses or reverses."""
-    displacements = xyz[LAG:] - xyz[:-LAG]
-    bends = displacements[LAG:] - displacements[:-LAG]
-    _, axes = np.linalg.eigh(bends.T @ bends)
-    *_, across, along = np.sort(np.abs(bends @ axes), axis=0)[len(bends) // 2]
-    step_msd = np.mean(np.diff(xyz, axis=0) ** 2)
-    low, high = step_msd * np.array(GROWTH_RANGE)
-    return across < MAX_ASPECT_RATIO * along and low < np.mean(displacements**2) < high
+    """Return whether most positions are in tracks that diffuse along a line. Such a line is also one in x and y."""
+    if len(xyz) < MIN_POSITION_COUNT:
+        return False
+    points = xyz[:, 0] + 1j * xyz[:, 1]
+    displacements = points - np.roll(points, LAG)
+    turns = displacements * np.roll(displacements, LAG).conj()  # the angle is θ; long displacements weigh more
+    turns[stretches.index_in_run < 2 * LAG] = 0
+    weights = np.abs(turns) + np.finfo(float).tiny
+    alignment = stretches.sum((turns**2).real / weights) / stretches.sum(weights)
+    persistence = stretches.sum(turns.real) / stretches.sum(weights)  # the mean cos θ
+    is_diffusing_on_line = (alignment > MIN_ALIGNMENT) & (np.abs(persistence) < alignment / 2)
+    return bool(2 * stretches.lengths[is_diffusing_on_line].sum() > len(xyz))

@@ -14,8 +14,7 @@ WINDOW_LENGTH = 4  # positions. A window's separation is the least squared dista
 TAIL_SHARE = 0.02  # of the windows: those with the largest separation describe the fastest motion
 MIN_TAIL_COUNT = 25
 TAIL_FACTOR = 5.5  # a free particle's mean squared step, over the median excess of that tail
-LOCAL_FACTOR = 1.5  # the same, over the largest separation of the windows within LOCAL_RADIUS
-LOCAL_RADIUS = 4
+LOCAL_RADIUS = 4  # steps within which a window explains a long step
 FALSE_DISCOVERY_RATE = 0.005
 EDGE_RANKS = (10, 100)  # of the longest steps, between which an exponential tail falls as far as above the first
 MAX_EDGE_RATIO = 0.25  # of the upper of those two ranges to the lower; a smooth tail gives less once in 1,000
@@ -38,58 +37,79 @@ class ImpossibleSteps:
 
 
 def find_impossible_steps(time: np.ndarray, xyz: np.ndarray, stretches: Runs) -> ImpossibleSteps:
-    """Flag the steps that are too long for any sustained motion (Eq P3). `time` is in ticks."""
+    """Flag the steps that are too long for any sustained motion. `time` is in ticks."""
     is_impossible = np.zeros(len(time), dtype=bool)
-    rows = np.arange(len(time))
-    if np.count_nonzero(stretches.index_in_run >= WINDOW_LENGTH - 1) < MIN_TAIL_COUNT:
+    has_window = stretches.index_in_run >= WINDOW_LENGTH - 1
+    if np.count_nonzero(has_window) < MIN_TAIL_COUNT:
         return ImpossibleSteps(is_impossible, is_impossible, is_impossible)
-    xyz = _equalize_axes(xyz, stretches)
-    sizes = _compute_squared_distances(time, xyz, rows - 1) * (stretches.index_in_run > 0)
-    separations = _compute_separations(time, xyz, stretches)
-    threshold, scale = _fit_tail(separations[stretches.index_in_run >= WINDOW_LENGTH - 1])
+    axes = _equalize_axes(xyz, stretches)
+    # A stretch without a window does not show how fast its particle is, so its steps are not tested.
+    is_tested = (stretches.index_in_run > 0) & stretches.repeat(stretches.lengths >= WINDOW_LENGTH)
+    sizes = _compute_squared_distances(time, axes, 1) * is_tested
+    separations = _compute_separations(time, axes, stretches) * has_window
+    threshold, scale = _fit_tail(separations[has_window])
     scale = max(scale, np.median(sizes[sizes > 0]) if sizes.any() else 1)  # rounded coordinates have no separation
+    min_size = threshold - scale * np.log(FALSE_DISCOVERY_RATE)
 
     # A motion that is too rare to be in the tail still explains the steps near it.
-    candidates = np.flatnonzero(sizes > threshold - scale * np.log(FALSE_DISCOVERY_RATE))
+    candidates = np.flatnonzero(sizes > min_size)
     nearby_rows = candidates[:, None] + np.arange(1 - LOCAL_RADIUS, 2 + LOCAL_RADIUS)
     is_same_stretch = stretches.run_index.take(nearby_rows, mode="clip") == stretches.run_index[candidates, None]
     local_separations = np.max(separations.take(nearby_rows, mode="clip") * is_same_stretch, axis=1, initial=0)
-    log_p_values = -(sizes[candidates] - threshold) / np.maximum(scale, LOCAL_FACTOR * local_separations)
+    scales = np.maximum(scale, TAIL_FACTOR * (local_separations - threshold))
+    log_p_values = -(sizes[candidates] - threshold) / scales  # Eq P3
+    is_impossible[candidates[_select_discoveries(log_p_values, np.count_nonzero(sizes))]] = True
 
-    # Benjamini and Hochberg's procedure: the more steps are wrong, the less extreme each must be.
+    # A position is wrong if both of its steps are, or if one is and its neighbours are closer to each other than to it.
+    is_next_impossible = np.roll(is_impossible, -1)
+    bypasses = np.roll(_compute_squared_distances(time, axes, 2), -1)
+    is_detour = 2 * bypasses < np.minimum(sizes, np.roll(sizes, -1))
+    is_outlier = np.where(is_detour, is_impossible | is_next_impossible, is_impossible & is_next_impossible)
+    is_impossible |= is_outlier | np.roll(is_outlier, 1)
+
+    kept = np.flatnonzero(~is_outlier)
+    is_jump = np.zeros_like(is_impossible)
+    is_jump[kept] = _compute_squared_distances(time[kept], axes.take(kept, axis=1), 1) > min_size
+    return ImpossibleSteps(is_impossible, is_outlier, is_impossible & is_jump)
+
+
+def _select_discoveries(log_p_values: np.ndarray, test_count: int) -> np.ndarray:
+    """Return the indices that Benjamini and Hochberg's procedure rejects: the more, the less extreme each must be."""
     order = np.argsort(log_p_values)
-    limits = np.log(FALSE_DISCOVERY_RATE * np.arange(1, len(order) + 1) / np.count_nonzero(sizes))
-    rejected_count = np.flatnonzero(log_p_values[order] <= limits).max(initial=-1) + 1
-    is_impossible[candidates[order[:rejected_count]]] = True
-
-    is_outlier = is_impossible & np.roll(is_impossible, -1)
-    previous_rows = np.maximum.accumulate(np.where(is_outlier, 0, rows))[rows - 1]
-    is_far = _compute_squared_distances(time, xyz, previous_rows) > threshold - scale * np.log(FALSE_DISCOVERY_RATE)
-    return ImpossibleSteps(is_impossible, is_outlier, is_impossible & ~is_outlier & is_far)
+    limits = np.log(FALSE_DISCOVERY_RATE * np.arange(1, len(order) + 1) / test_count)
+    return order[: np.flatnonzero(log_p_values[order] <= limits).max(initial=-1) + 1]
 
 
 def _equalize_axes(xyz: np.ndarray, stretches: Runs) -> np.ndarray:
-    """Return the coordinates with z shrunk to the steps of x and y, if its noise is larger."""
-    if xyz.shape[1] == 2:
-        return xyz
-    mean_steps = np.abs(stretches.diff(xyz)).mean(axis=0)
-    return xyz * [1, 1, min(mean_steps[:2].mean() / mean_steps[2], 1) if mean_steps[2] else 1]
+    """Return the (dims, positions) coordinates, with z shrunk to the steps of x and y if its noise is larger."""
+    axes = xyz.T.copy()
+    if len(axes) == 3:
+        x_steps, y_steps, z_steps = (stretches.diff(axis) for axis in axes)
+        planar_step = np.hypot(x_steps, y_steps).mean() * 2 / np.pi  # the mean projection onto one axis
+        z_step = np.abs(z_steps).mean()
+        if z_step > planar_step:
+            axes[2] *= planar_step / z_step
+    return axes
 
 
-def _compute_squared_distances(time: np.ndarray, xyz: np.ndarray, earlier_rows: np.ndarray) -> np.ndarray:
-    """Return each position's squared distance from the one at `earlier_rows`, per tick between them."""
-    differences = xyz - xyz.take(earlier_rows, axis=0, mode="clip")
-    return np.einsum("ij,ij->i", differences, differences) / np.maximum(time - time.take(earlier_rows, mode="clip"), 1)
+def _compute_squared_distances(time: np.ndarray, axes: np.ndarray, lag: int) -> np.ndarray:
+    """Return each position's squared distance from the one `lag` rows earlier, per tick between them."""
+    differences = axes[:, lag:] - axes[:, :-lag]
+    intervals = np.maximum(time[lag:] - time[:-lag], 1)
+    return np.pad(np.einsum("ij,ij->j", differences, differences) / intervals, (lag, 0))
 
 
-def _compute_separations(time: np.ndarray, xyz: np.ndarray, stretches: Runs) -> np.ndarray:
-    """Return the separation of the window that ends at each position; 0 if there is none."""
-    separations = np.full(len(time), np.inf)
+def _compute_separations(time: np.ndarray, axes: np.ndarray, stretches: Runs) -> np.ndarray:
+    """Return the separation of the window that ends at each position."""
+    # Several wrong centres in a row are far from each other too, but the positions before and after them are not.
+    span = WINDOW_LENGTH + 1
+    spans = np.where(stretches.index_in_run >= span, span * _compute_squared_distances(time, axes, span), np.inf)
+    separations = np.roll(spans, -1)
     for lag in range(1, WINDOW_LENGTH):
-        distances = lag * _compute_squared_distances(time, xyz, np.arange(len(time)) - lag)
+        distances = lag * _compute_squared_distances(time, axes, lag)
         for shift in range(WINDOW_LENGTH - lag):
             np.minimum(separations[shift:], distances[: len(time) - shift], out=separations[shift:])
-    return separations * (stretches.index_in_run >= WINDOW_LENGTH - 1)
+    return separations
 
 
 def _fit_tail(separations: np.ndarray) -> tuple[float, float]:
@@ -100,13 +120,11 @@ def _fit_tail(separations: np.ndarray) -> tuple[float, float]:
     return threshold, TAIL_FACTOR * (median - threshold)
 
 
-def find_search_radius(tick: np.ndarray, xyz: np.ndarray, tracks: Runs) -> float | None:
-    """Return the longest step of one tick if the lengths end sharply there (Eq P4), or else None."""
-    steps = tracks.diff(xyz)[tracks.diff(tick) == 1]
-    squares = np.einsum("ij,ij->i", steps, steps)
+def find_search_radius(lengths: np.ndarray) -> float | None:
+    """Return the longest of the steps' `lengths` if their distribution ends sharply there (Eq P4), or else None."""
     upper_rank, lower_rank = EDGE_RANKS
-    if len(squares) < 2 * lower_rank:
+    if len(lengths) < 2 * lower_rank:
         return None
     ranks = [-1, -upper_rank, -lower_rank]
-    longest, upper, lower = np.partition(squares, ranks)[ranks]
+    longest, upper, lower = np.partition(lengths, ranks)[ranks] ** 2
     return float(np.sqrt(longest)) if 0 < longest - upper < MAX_EDGE_RATIO * (upper - lower) else None

@@ -1,6 +1,6 @@
-"""Prepare a file for classification: select its measured positions, cut at wrong links, and subtract drift."""
+"""Prepare a file for classification: select its measured positions, subtract drift, and cut at wrong links."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -75,34 +75,40 @@ def prepare_tracks(tracks: MovieTracks, options: Options) -> PreparedTracks:
     is_complete = ~np.isnan(tracks.xyz @ np.ones(tracks.xyz.shape[1]))
     has_duplicate_frames = _find_duplicate_frames(tracks, is_complete)
     rows = np.flatnonzero(is_complete & ~tracks.runs.repeat(has_duplicate_frames))
-    stride = find_stride(tracks.frame[rows], _group_by_track(tracks, rows))
     complete_count = len(rows)
     if options.corrects_artefacts:
-        rows = rows[~find_interpolated_positions(tracks.frame[rows], tracks.xyz[rows], _group_by_track(tracks, rows))]
+        xyz = tracks.xyz.take(rows, axis=0)
+        rows = rows[~find_interpolated_positions(tracks.frame[rows], xyz, _group_by_track(tracks, rows))]
     interpolated_count = complete_count - len(rows)
-    tick = _count_ticks(tracks, rows, stride)
-    stretches = split_at_gaps(tick, _group_by_track(tracks, rows))
 
-    is_impossible_step = max_jump = None
+    frame, xyz, runs = tracks.frame[rows], tracks.xyz.take(rows, axis=0), _group_by_track(tracks, rows)
+    stride = find_stride(frame, runs)
+    tick = frame if stride == 1 else count_ticks(runs.diff(frame) / stride, runs)
+    stretches = split_at_gaps(tick, runs)
+    max_jump = _choose_search_radius(tracks, options, tick, xyz, stretches) if options.corrects_artefacts else None
+
+    # Drift comes before the wrong links, so that a jump of the stage cuts no track.
+    time = _get_exact_frames(tracks, rows) / stride
+    drift = _choose_drift(time, xyz, stretches, options)
+    if drift.path is not None:
+        xyz -= drift.path
+
+    is_impossible_step = None
     if options.corrects_artefacts:
-        flags = find_impossible_steps(_get_exact_frames(tracks, rows) / stride, tracks.xyz[rows], stretches)
+        flags = find_impossible_steps(time, xyz, stretches)
         is_impossible_step = np.zeros(len(tracks.frame), dtype=bool)
         is_impossible_step[rows] = flags.is_impossible
         # An outlier becomes a missed frame. After a jump, the track may follow another particle.
-        is_kept = ~flags.is_outlier
-        rows, tick = rows[is_kept], tick[is_kept]
-        stretches = split_at_gaps(tick, Runs.from_starts(((stretches.index_in_run == 0) | flags.is_jump)[is_kept]))
-        max_jump = _choose_search_radius(tracks, options, tick, tracks.xyz[rows], stretches)
-
-    xyz = tracks.xyz[rows]
-    drift = _choose_drift(_get_exact_frames(tracks, rows) / stride, xyz, stretches, options)
-    if drift.path is not None:
-        xyz -= drift.path
-    if options.corrects_artefacts and is_along_filaments(xyz, stretches):
-        raise InputError(
-            "the particles diffuse along a line each, as on filaments. Such 1D motion has no model here, and would be "
-            "given a fraction of its D"
-        )
+        is_start = (stretches.index_in_run == 0) | flags.is_jump
+        kept = np.flatnonzero(~flags.is_outlier)
+        rows, tick, xyz = rows[kept], tick[kept], xyz.take(kept, axis=0)
+        stretches = split_at_gaps(tick, Runs.from_starts(is_start[kept]))
+        drift = drift if drift.path is None else replace(drift, path=drift.path[kept])
+        if is_along_filaments(xyz, stretches):
+            raise InputError(
+                "the particles diffuse along a line each, as on filaments. Such 1D motion has no model here, and "
+                "would be given a fraction of its D"
+            )
     return PreparedTracks(
         tracks=tracks,
         rows=rows,
@@ -126,33 +132,28 @@ def _choose_drift(time: np.ndarray, xyz: np.ndarray, stretches: Runs, options: O
     drift = estimate_drift(time, xyz, stretches, options.remove_drift)
     if options.remove_drift and drift.path is None:
         raise InputError(f"`remove_drift` needs frames with at least {MIN_TRACK_COUNT} tracks, and there are none")
-    return Drift(None, drift.velocity, drift.speed, drift.is_rigid) if options.keep_drift else drift
+    return replace(drift, path=None) if options.keep_drift else drift
 
 
 def _choose_search_radius(
     tracks: MovieTracks, options: Options, tick: np.ndarray, xyz: np.ndarray, stretches: Runs
 ) -> float | None:
     """Return the user's radius, or else the file's if its steps obey it, or else the one that the steps show."""
+    steps = stretches.diff(xyz)
+    lengths = np.sqrt(np.einsum("ij,ij->i", steps, steps))[stretches.diff(tick) == 1]
     if radius := options.max_jump or tracks.max_jump:
-        lengths = np.linalg.norm(stretches.diff(xyz)[stretches.diff(tick) == 1], axis=1)
         excess_count = np.count_nonzero(lengths > MAX_JUMP_TOLERANCE * radius)
         if excess_count <= MAX_EXCESS_SHARE * len(lengths):
             return radius
         if options.max_jump:
             unit = tracks.calibration.length_unit
             raise InputError(f"`max_jump` is {radius:g} {unit}, but {excess_count:,} steps of one frame are longer")
-    return find_search_radius(tick, xyz, stretches)
+    return find_search_radius(lengths)
 
 
 def _get_exact_frames(tracks: MovieTracks, rows: np.ndarray) -> np.ndarray:
     """Return the uneven time stamps of `rows` in frames, or their frame numbers if the stamps are even."""
     return (tracks.frame if tracks.exact_frame is None else tracks.exact_frame)[rows]
-
-
-def _count_ticks(tracks: MovieTracks, rows: np.ndarray, stride: float) -> np.ndarray:
-    """Return the time of `rows` in whole ticks."""
-    runs = _group_by_track(tracks, rows)
-    return tracks.frame[rows] if stride == 1 else count_ticks(runs.diff(tracks.frame[rows]) / stride, runs)
 
 
 def _group_by_track(tracks: MovieTracks, rows: np.ndarray) -> Runs:
