@@ -112,7 +112,7 @@ def _render_contrasts(overview: Overview, figures: dict[str, Html]) -> Html:
     """Return the sentences on differences between conditions. If their chart is small, it joins them from `figures`."""
     if not overview.contrast_sentences:
         return Html()
-    summary = render_element("summary", f"All {format_count(len(overview.contrasts), 'comparison')}")
+    summary = render_element("summary", "All comparisons, with their intervals")
     details = render_element("details", summary, render_contrast_table(overview.contrasts))
     clear_count = sum(each.is_clear and each.is_headline for each in overview.contrasts)
     chart = figures.pop("contrasts", "") if clear_count <= MAX_HEADLINE_CONTRAST_PANELS else ""

@@ -65,8 +65,8 @@ RC_PARAMS: Any = {
 
 
 def get_state_color(state: int) -> str:
-    """Return the color of the diffusive state with the number `state`; grey for a negative number."""
-    return STATE_COLORS[state % len(STATE_COLORS)] if state >= 0 else GREY
+    """Return the color of the diffusive state with the number `state`, where it has no mode's color."""
+    return STATE_COLORS[state % len(STATE_COLORS)]
 
 
 def shade_color(color: str, amount: float) -> str:
