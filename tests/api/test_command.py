@@ -39,6 +39,7 @@ def test_demo_prints_the_true_score(run, tmp_path):
     is_wrong = pd.read_csv(tmp_path / "positions.csv")["mode"] != pd.read_csv(tmp_path / "simulated.csv").truth
     assert status == 0 and f"{100 * is_wrong.mean():.1f} % of" in out
     assert not (tmp_path / "report.html").exists() and "report.html" not in out
+    assert len(out.splitlines()) <= 25 and max(map(len, out.splitlines()[:-1])) <= 120  # one screen
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp437", "cp932"])
