@@ -16,8 +16,10 @@ from diffmodes.features.runs import Runs
 MIN_TRACK_COUNT = 3  # both before and after a step: the mean motion of fewer tracks is mostly their own
 SUPPORT_WIDTH = 32  # frames on each side in which those tracks are counted
 MAX_FOLD_COUNT = 16
-WEIGHT_BLOCK_LENGTH = 16  # steps over which a track's weight is constant
-ITERATION_COUNT = 3
+# The steps over which a track's weight is constant, in each iteration. At first the drift is unknown, and in short
+# blocks a jump of the stage would pass for the tracks' own mobility.
+WEIGHT_BLOCK_LENGTHS = (128, 16, 16)
+MAX_DIFFUSIVE_RATIO = 3.0  # of a squared net displacement to the sum of its squared steps, for 95 % of free walks
 SIGNIFICANCE_LEVEL = 1e-3
 MAX_SPEED_SPREAD = 0.15  # motion is rigid if the tracks' speeds along it differ by less than this fraction
 MAX_WEAK_SHARE = 0.06  # of the mean squared step: weaker shared motion is drift unless it is shown not to be rigid
@@ -84,8 +86,8 @@ def estimate_drift(time: np.ndarray, xyz: np.ndarray, stretches: Runs, is_forced
     times, time_index = np.unique(np.rint(time[ends]), return_inverse=True)
     steps = _collect_steps(xyz, stretches, ends, intervals, time_index)
     shared = np.zeros_like(steps.velocity)
-    for _ in range(ITERATION_COUNT):
-        weights = _compute_weights(steps, steps.velocity - shared)
+    for block_length in WEIGHT_BLOCK_LENGTHS:
+        weights = _compute_weights(steps, steps.velocity - shared, block_length)
         shared = _fit_rotation(steps, weights)  # Eq P1
         shared += _fit_coefficients(steps, weights * (steps.velocity - shared), weights, is_forced)
         if not shared.any():
@@ -121,13 +123,14 @@ def _collect_steps(
     return _Steps(velocity, (before + after) / 2, time_index, cells, (fold_count, time_count), moving)
 
 
-def _compute_weights(steps: _Steps, residual: np.ndarray) -> np.ndarray:
+def _compute_weights(steps: _Steps, residual: np.ndarray, block_length: int) -> np.ndarray:
     """Weight each step by the inverse mobility of its track at that time: immobile spots are the best fiducials.
 
-    The mobility includes the net displacement, so a track that is being transported gets little weight.
+    A net displacement that diffusion does not explain counts as mobility, so transported tracks get little weight.
     """
-    blocks = Runs.from_starts(steps.stretches.index_in_run % WEIGHT_BLOCK_LENGTH == 0)
-    mobility = (blocks.sum(_square(residual)) + _square(blocks.sum(residual.T).T)) / blocks.lengths
+    blocks = Runs.from_starts(steps.stretches.index_in_run % block_length == 0)
+    net_squares = _square(blocks.sum(residual.T).T)
+    mobility = np.maximum(blocks.sum(_square(residual)), net_squares / MAX_DIFFUSIVE_RATIO) / blocks.lengths
     typical_mobility = np.median(mobility) or mobility.mean() or 1
     regulariser = 0.01 + 2 / blocks.lengths**2  # a few steps can be short by chance
     return blocks.repeat(1 / (mobility / typical_mobility + regulariser))
@@ -209,18 +212,25 @@ def _is_rigid(steps: _Steps, weights: np.ndarray, shared: np.ndarray) -> bool:
     Their own motion scatters them as much across it as along it. Speeds that differ add to the scatter along it.
     """
     stretches = steps.stretches
-    residual = (steps.velocity - shared) * weights
+    residual = steps.velocity - shared
     heading = np.arctan2(shared[1], shared[0])
     along = np.sum(residual * shared, axis=0)
     across = (residual[1] * np.cos(heading) - residual[0] * np.sin(heading)) * np.sqrt(_square(shared))
     power = stretches.sum(weights * _square(shared))
-    # Each track's squared deviations from the shared motion, as fractions of it.
-    along, across = (divide_or_default(stretches.sum(each), power) ** 2 for each in (along, across))
     track_weights = power / power.sum()
-    speed_variance = track_weights @ (along - across)
-    error = np.linalg.norm(track_weights * (along + across)) / np.sqrt(2)
-    is_weak = power.sum() < MAX_WEAK_SHARE * weights @ _square(steps.velocity)
-    return bool(speed_variance + (-MARGIN if is_weak else MARGIN) * error < MAX_SPEED_SPREAD**2)
+    # The variances of the tracks' deviations from the shared motion, as fractions of it.
+    along_variance, own_variance = (
+        track_weights @ divide_or_default(stretches.sum(weights * each), power) ** 2 for each in (along, across)
+    )
+    max_variance = own_variance + MAX_SPEED_SPREAD**2
+    ratio = max(along_variance / max_variance, 1e-12)
+    degrees_of_freedom = (1 / np.sum(track_weights**2) - 1) / (1 + (own_variance / max_variance) ** 2)
+    is_significant = degrees_of_freedom * (ratio - 1 - np.log(ratio)) > MARGIN**2  # twice the log-likelihood ratio
+    if is_significant:
+        return bool(ratio < 1)
+    # Transport can only account for the part of the shared motion that is steady within each track.
+    steady = stretches.repeat(stretches.mean(shared.T)).T
+    return bool(weights @ _square(steady) < MAX_WEAK_SHARE * weights @ _square(steps.velocity))
 
 
 def _square(vectors: np.ndarray) -> np.ndarray:

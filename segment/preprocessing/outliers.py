@@ -5,6 +5,7 @@ link or centre does not. A step is therefore compared with the fastest motion th
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +17,7 @@ MIN_TAIL_COUNT = 25
 TAIL_FACTOR = 5.5  # a free particle's mean squared step, over the median excess of that tail
 LOCAL_RADIUS = 4  # steps within which a window explains a long step
 FALSE_DISCOVERY_RATE = 0.005
+ITERATION_COUNT = 4
 EDGE_RANKS = (10, 100)  # of the longest steps, between which an exponential tail falls as far as above the first
 MAX_EDGE_RATIO = 0.25  # of the upper of those two ranges to the lower; a smooth tail gives less once in 1,000
 
@@ -47,18 +49,18 @@ def find_impossible_steps(time: np.ndarray, xyz: np.ndarray, stretches: Runs) ->
     is_tested = (stretches.index_in_run > 0) & stretches.repeat(stretches.lengths >= WINDOW_LENGTH)
     sizes = _compute_squared_distances(time, axes, 1) * is_tested
     separations = _compute_separations(time, axes, stretches) * has_window
-    threshold, scale = _fit_tail(separations[has_window])
-    scale = max(scale, np.median(sizes[sizes > 0]) if sizes.any() else 1)  # rounded coordinates have no separation
-    min_size = threshold - scale * np.log(FALSE_DISCOVERY_RATE)
-
-    # A motion that is too rare to be in the tail still explains the steps near it.
-    candidates = np.flatnonzero(sizes > min_size)
-    nearby_rows = candidates[:, None] + np.arange(1 - LOCAL_RADIUS, 2 + LOCAL_RADIUS)
-    is_same_stretch = stretches.run_index.take(nearby_rows, mode="clip") == stretches.run_index[candidates, None]
-    local_separations = np.max(separations.take(nearby_rows, mode="clip") * is_same_stretch, axis=1, initial=0)
-    scales = np.maximum(scale, TAIL_FACTOR * (local_separations - threshold))
-    log_p_values = -(sizes[candidates] - threshold) / scales  # Eq P3
-    is_impossible[candidates[_select_discoveries(log_p_values, np.count_nonzero(sizes))]] = True
+    if not sizes.any():
+        return ImpossibleSteps(is_impossible, is_impossible, is_impossible)
+    is_clean = has_window
+    for _ in range(ITERATION_COUNT):
+        # Frequent errors pass for fast motion, so the test is repeated without those that were found so far.
+        threshold, scale = _fit_tail(separations[is_clean])
+        mean_size = np.median(sizes[(sizes > 0) & ~is_impossible]) / np.log(2)  # if there is only one population
+        scale = max(scale, mean_size)
+        is_impossible |= _test_steps(sizes, separations * is_clean, stretches, threshold, scale)
+        if not is_impossible.any():
+            return ImpossibleSteps(is_impossible, is_impossible, is_impossible)
+        is_clean = has_window & (np.convolve(is_impossible, np.ones(WINDOW_LENGTH - 1))[: len(time)] == 0)
 
     # A position is wrong if both of its steps are, or if one is and its neighbours are closer to each other than to it.
     is_next_impossible = np.roll(is_impossible, -1)
@@ -68,9 +70,25 @@ def find_impossible_steps(time: np.ndarray, xyz: np.ndarray, stretches: Runs) ->
     is_impossible |= is_outlier | np.roll(is_outlier, 1)
 
     kept = np.flatnonzero(~is_outlier)
-    is_jump = np.zeros_like(is_impossible)
-    is_jump[kept] = _compute_squared_distances(time[kept], axes.take(kept, axis=1), 1) > min_size
-    return ImpossibleSteps(is_impossible, is_outlier, is_impossible & is_jump)
+    is_far = np.zeros_like(is_impossible)
+    distances = _compute_squared_distances(time[kept], axes.take(kept, axis=1), 1)
+    is_far[kept] = distances > threshold - scale * np.log(FALSE_DISCOVERY_RATE)
+    return ImpossibleSteps(is_impossible, is_outlier, is_impossible & is_far)
+
+
+def _test_steps(
+    sizes: np.ndarray, separations: np.ndarray, stretches: Runs, threshold: float, scale: float
+) -> np.ndarray:
+    """Return which squared steps are too long for the tail, and for any rarer motion in the windows near them."""
+    candidates = np.flatnonzero(sizes > threshold - scale * np.log(FALSE_DISCOVERY_RATE))
+    nearby_rows = candidates[:, None] + np.arange(1 - LOCAL_RADIUS, 2 + LOCAL_RADIUS)
+    is_same_stretch = stretches.run_index.take(nearby_rows, mode="clip") == stretches.run_index[candidates, None]
+    local_separations = np.max(separations.take(nearby_rows, mode="clip") * is_same_stretch, axis=1, initial=0)
+    scales = np.maximum(scale, TAIL_FACTOR * (local_separations - threshold))
+    log_p_values = -(sizes[candidates] - threshold) / scales  # Eq P3
+    is_impossible = np.zeros(len(sizes), dtype=bool)
+    is_impossible[candidates[_select_discoveries(log_p_values, np.count_nonzero(sizes))]] = True
+    return is_impossible
 
 
 def _select_discoveries(log_p_values: np.ndarray, test_count: int) -> np.ndarray:
@@ -101,20 +119,23 @@ def _compute_squared_distances(time: np.ndarray, axes: np.ndarray, lag: int) -> 
 
 def _compute_separations(time: np.ndarray, axes: np.ndarray, stretches: Runs) -> np.ndarray:
     """Return the separation of the window that ends at each position."""
-    # Several wrong centres in a row are far from each other too, but the positions before and after them are not.
-    span = WINDOW_LENGTH + 1
-    spans = np.where(stretches.index_in_run >= span, span * _compute_squared_distances(time, axes, span), np.inf)
-    separations = np.roll(spans, -1)
+    separations = np.full(len(time), np.inf)
     for lag in range(1, WINDOW_LENGTH):
         distances = lag * _compute_squared_distances(time, axes, lag)
         for shift in range(WINDOW_LENGTH - lag):
             np.minimum(separations[shift:], distances[: len(time) - shift], out=separations[shift:])
+    # Several wrong centres in a row are far from each other too, but the positions before and after them are not.
+    for before, after in product((1, 2), repeat=2):
+        lag = before + WINDOW_LENGTH - 1 + after
+        distances = lag * _compute_squared_distances(time, axes, lag)
+        distances[stretches.index_in_run < lag] = np.inf
+        np.minimum(separations[:-after], distances[after:], out=separations[:-after])
     return separations
 
 
 def _fit_tail(separations: np.ndarray) -> tuple[float, float]:
     """Return where the exponential tail of the fastest motion's squared steps begins, and its scale."""
-    tail_count = max(int(TAIL_SHARE * len(separations)), MIN_TAIL_COUNT)
+    tail_count = min(max(int(TAIL_SHARE * len(separations)), MIN_TAIL_COUNT), len(separations))
     ranks = [-tail_count, -tail_count // 2]
     threshold, median = np.partition(separations, ranks)[ranks]
     return threshold, TAIL_FACTOR * (median - threshold)

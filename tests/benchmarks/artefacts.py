@@ -46,6 +46,10 @@ def record_broad(rng, dims):
     return record_walks(rng, dims, 200, 20, step=np.repeat(rng.lognormal(0, 0.5, 200), 20))
 
 
+def record_sparse_drift(rng, dims, speed):
+    return add_drift(record_walks(rng, dims, 500, 8, duration=2000), lambda frame: speed * frame)
+
+
 def record_transport(rng, dims, speeds, length=25):
     return add_transport(rng, record_walks(rng, dims, len(speeds), length), speeds)
 
@@ -65,6 +69,7 @@ CLEAN = {
     "bound, 10 % fast for 4 steps": lambda *args: record_two_states(*args, 0.1, 4),
     "tracks of 3 positions, 10 % fast": lambda *args: record_two_states(*args, 0.1, 3, 2000, 3),
     "one-way transport, speeds ± 20 %": lambda rng, dims: record_transport(rng, dims, rng.normal(0.7, 0.14, 60)),
+    "flow of 1 per frame ± 15 %": lambda rng, dims: record_transport(rng, dims, rng.normal(1, 0.15, 35), 40),
     "one-way transport of a third": lambda *args: record_transport(*args, np.repeat([0, 0, 1.0], 15), 100),
     "one-way transport of 80 %": lambda *args: record_transport(*args, np.repeat([0, 1.0, 1, 1, 1], 8), 100),
     "transport along filaments": lambda *args: record_filaments(*args, step=0.3, speed=1),
@@ -78,7 +83,8 @@ DRIFTING = {
     "the same, 2 per frame": lambda *args: add_drift(record_walks(*args), lambda frame: 2 * frame),
     "the same, stage jump of 20": lambda *args: add_drift(record_walks(*args), lambda frame: 20 * (frame > 50)),
     "five modes": lambda *args: add_drift(record_modes(*args, MOTION_MODES, 60), compute_curved_path),
-    "tracks of 8, two per frame": lambda *args: add_drift(record_walks(*args, 500, 8, duration=2000), np.positive),
+    "500 tracks of 8, two at a time, 1 per frame": lambda *args: record_sparse_drift(*args, 1),
+    "the same, at 2 per frame": lambda *args: record_sparse_drift(*args, 2),
     "rotation, 0.3° per frame": lambda *args: add_rotation(record_walks(*args, 20, 200, step=0.3), 0.3),
 }
 ERRORS = {

@@ -119,7 +119,7 @@ def cut_long_steps(recording, radius):
 
 
 def record_filaments(rng, dims, track_count=30, length=100, step=1.0, speed=0.0, run_length=np.inf):
-    """Motion along one line per track. Transport at `speed` pauses, resumes or reverses after about `run_length` steps."""
+    """Motion along one line per track. Transport at `speed` pauses or reverses after about `run_length` steps."""
     recording = record_walks(rng, dims, track_count, length, step=0)
     count = len(recording.track)
     visits = np.cumsum(rng.random(count) < 1 / run_length)
