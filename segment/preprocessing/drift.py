@@ -171,13 +171,15 @@ def _fit_coefficients(steps: _Steps, values: np.ndarray, weights: np.ndarray, is
 
 
 def _choose_width(sums: np.ndarray, weights: np.ndarray) -> tuple[int, float]:
-    """Return the width of the time bins in which the folds predict each other best, and the p-value of that."""
+    """Return the width of the time bins in which the folds predict each other best, and the least p-value."""
     best_gain, best_width, p_value = 0.0, weights.shape[1], 1.0
     for level in range((weights.shape[1] - 1).bit_length() + 1):
         predicted = _average_other_folds(sums, weights)
         gain = np.sum(predicted * (2 * sums - weights * predicted))  # the fall of the weighted squared error
         if gain > best_gain:
-            best_gain, best_width, p_value = gain, 2**level, _test_agreement(sums, weights, gain)
+            best_gain, best_width = gain, 2**level
+        if gain > 0:
+            p_value = min(p_value, _test_agreement(sums, weights, gain))
         sums, weights = (np.add.reduceat(each, np.arange(0, each.shape[-1], 2), axis=-1) for each in (sums, weights))
     return best_width, p_value
 

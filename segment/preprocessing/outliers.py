@@ -11,13 +11,14 @@ import numpy as np
 
 from diffmodes.features.runs import Runs
 
-WINDOW_LENGTH = 4  # positions. A window's separation is the least squared distance between any two of them.
+WINDOW_LENGTH = 4  # positions. A window's separation is the least squared distance per tick between any two.
 TAIL_SHARE = 0.02  # of the windows: those with the largest separation describe the fastest motion
 MIN_TAIL_COUNT = 25
-TAIL_FACTOR = 5.5  # a free particle's mean squared step, over the median excess of that tail
+TAIL_FACTOR = 8.0  # a free particle's mean squared step, over the median excess of that tail
+LOCAL_FACTOR = 2.0  # the same, over the excess of the largest separation near a step
 LOCAL_RADIUS = 4  # steps within which a window explains a long step
-FALSE_DISCOVERY_RATE = 0.005
-ITERATION_COUNT = 4
+# Of each pass. The first decides whether a file has errors at all; once it has, to miss one does more harm.
+FALSE_DISCOVERY_RATES = (0.005, 0.05, 0.05, 0.05)
 EDGE_RANKS = (10, 100)  # of the longest steps, between which an exponential tail falls as far as above the first
 MAX_EDGE_RATIO = 0.25  # of the upper of those two ranges to the lower; a smooth tail gives less once in 1,000
 
@@ -52,12 +53,12 @@ def find_impossible_steps(time: np.ndarray, xyz: np.ndarray, stretches: Runs) ->
     if not sizes.any():
         return ImpossibleSteps(is_impossible, is_impossible, is_impossible)
     is_clean = has_window
-    for _ in range(ITERATION_COUNT):
+    for rate in FALSE_DISCOVERY_RATES:
         # Frequent errors pass for fast motion, so the test is repeated without those that were found so far.
         threshold, scale = _fit_tail(separations[is_clean])
         mean_size = np.median(sizes[(sizes > 0) & ~is_impossible]) / np.log(2)  # if there is only one population
         scale = max(scale, mean_size)
-        is_impossible |= _test_steps(sizes, separations * is_clean, stretches, threshold, scale)
+        is_impossible |= _test_steps(sizes, separations * is_clean, stretches, threshold, scale, rate)
         if not is_impossible.any():
             return ImpossibleSteps(is_impossible, is_impossible, is_impossible)
         is_clean = has_window & (np.convolve(is_impossible, np.ones(WINDOW_LENGTH - 1))[: len(time)] == 0)
@@ -72,29 +73,29 @@ def find_impossible_steps(time: np.ndarray, xyz: np.ndarray, stretches: Runs) ->
     kept = np.flatnonzero(~is_outlier)
     is_far = np.zeros_like(is_impossible)
     distances = _compute_squared_distances(time[kept], axes.take(kept, axis=1), 1)
-    is_far[kept] = distances > threshold - scale * np.log(FALSE_DISCOVERY_RATE)
+    is_far[kept] = distances > threshold - scale * np.log(rate)
     return ImpossibleSteps(is_impossible, is_outlier, is_impossible & is_far)
 
 
 def _test_steps(
-    sizes: np.ndarray, separations: np.ndarray, stretches: Runs, threshold: float, scale: float
+    sizes: np.ndarray, separations: np.ndarray, stretches: Runs, threshold: float, scale: float, rate: float
 ) -> np.ndarray:
     """Return which squared steps are too long for the tail, and for any rarer motion in the windows near them."""
-    candidates = np.flatnonzero(sizes > threshold - scale * np.log(FALSE_DISCOVERY_RATE))
+    candidates = np.flatnonzero(sizes > threshold - scale * np.log(rate))
     nearby_rows = candidates[:, None] + np.arange(1 - LOCAL_RADIUS, 2 + LOCAL_RADIUS)
     is_same_stretch = stretches.run_index.take(nearby_rows, mode="clip") == stretches.run_index[candidates, None]
     local_separations = np.max(separations.take(nearby_rows, mode="clip") * is_same_stretch, axis=1, initial=0)
-    scales = np.maximum(scale, TAIL_FACTOR * (local_separations - threshold))
+    scales = np.maximum(scale, LOCAL_FACTOR * (local_separations - threshold))
     log_p_values = -(sizes[candidates] - threshold) / scales  # Eq P3
     is_impossible = np.zeros(len(sizes), dtype=bool)
-    is_impossible[candidates[_select_discoveries(log_p_values, np.count_nonzero(sizes))]] = True
+    is_impossible[candidates[_select_discoveries(log_p_values, np.count_nonzero(sizes), rate)]] = True
     return is_impossible
 
 
-def _select_discoveries(log_p_values: np.ndarray, test_count: int) -> np.ndarray:
+def _select_discoveries(log_p_values: np.ndarray, test_count: int, rate: float) -> np.ndarray:
     """Return the indices that Benjamini and Hochberg's procedure rejects: the more, the less extreme each must be."""
     order = np.argsort(log_p_values)
-    limits = np.log(FALSE_DISCOVERY_RATE * np.arange(1, len(order) + 1) / test_count)
+    limits = np.log(rate * np.arange(1, len(order) + 1) / test_count)
     return order[: np.flatnonzero(log_p_values[order] <= limits).max(initial=-1) + 1]
 
 
@@ -121,7 +122,7 @@ def _compute_separations(time: np.ndarray, axes: np.ndarray, stretches: Runs) ->
     """Return the separation of the window that ends at each position."""
     separations = np.full(len(time), np.inf)
     for lag in range(1, WINDOW_LENGTH):
-        distances = lag * _compute_squared_distances(time, axes, lag)
+        distances = _compute_squared_distances(time, axes, lag)
         for shift in range(WINDOW_LENGTH - lag):
             np.minimum(separations[shift:], distances[: len(time) - shift], out=separations[shift:])
     # Several wrong centres in a row are far from each other too, but the positions before and after them are not.
