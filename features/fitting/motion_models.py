@@ -22,6 +22,7 @@ FREQUENCIES = (np.arange(64) + 0.5) * np.pi / 64  # radians per frame
 FIRST_ZEROS = {2: (1.841184, 5.331443, 8.536316), 3: (2.081576, 5.940370, 9.205840)}
 MCMAHON_COEFFICIENTS = {2: 7 / 8, 3: 2}  # of the asymptotic expansion that gives the later zeros
 EIGENMODE_COUNT = 20
+MAX_CROSSING_TIME = 1e4  # times the longest lag: a larger trap looks the same, and only loses digits
 MAX_DECAY = 100  # exp(-x) is negligible beyond this, and slow where it underflows
 MIN_EXPOSURE_RATIO = 1e-2  # below this exposure per lag, a series avoids the cancellation in the exact formula
 
@@ -161,7 +162,7 @@ def compute_blurred_confinement(
     decay = np.maximum(rates * np.expand_dims(exposure, -1), 1e-300)
     variance = compute_averaged_variance(decay) @ amplitudes
     covariance_factors = amplitudes * (np.expm1(-decay) / decay) ** 2
-    separation = np.expand_dims(np.subtract(lag, exposure), -1)
+    separation = np.expand_dims(np.subtract(lag, exposure).clip(0), -1)
     return variance - np.vecdot(covariance_factors, np.exp(-np.minimum(rates * separation, MAX_DECAY)))
 
 
@@ -191,8 +192,9 @@ def compute_msd(mode: str, motion: Motion, lag: np.ndarray, dimension_count: int
         case "immobile":
             return np.zeros_like(motion.K * lag)
         case "confined":
-            crossing_time = divide_or_default(motion.radius**2, motion.K, np.inf)
-            trapped = motion.radius**2 * compute_blurred_confinement(lag, crossing_time, dimension_count, exposure)
+            squared_radius = np.minimum(motion.radius**2, MAX_CROSSING_TIME * motion.K * lag.max())
+            crossing_time = divide_or_default(squared_radius, motion.K, np.inf)
+            trapped = squared_radius * compute_blurred_confinement(lag, crossing_time, dimension_count, exposure)
             return trapped + 2 * motion.D_long * free_shape
         case "directed":
             transport = (motion.speed * lag) ** 2 * compute_averaged_variance(lag / motion.persistence_time)

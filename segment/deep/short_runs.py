@@ -5,11 +5,11 @@ import numpy as np
 from diffmodes.features.runs import Runs
 
 
-def merge_short_runs(probabilities: np.ndarray, stretches: Runs, switch_cost: float) -> np.ndarray:
+def merge_short_runs(probabilities: np.ndarray, stretches: Runs, switch_cost: float, min_length: int = 1) -> np.ndarray:
     """Return the most probable mode of each position, with weakly supported runs merged into a neighbour.
 
     A run is merged if that loses fewer expected correct positions than `switch_cost` for each
-    switch that it saves. The cheapest merges come first.
+    switch that it saves. So is a run shorter than `min_length`. The cheapest merges come first.
     `probabilities` has the shape (positions, modes), and `switch_cost` is in positions.
     """
     mode = probabilities.argmax(axis=1)
@@ -32,6 +32,7 @@ def merge_short_runs(probabilities: np.ndarray, stretches: Runs, switch_cost: fl
         saved_switch_count = 1 + joins_both
         lost_count = correct_counts[run_index, mode] - correct_counts[run_index, neighbour_mode]
         losses = np.where(has_neighbour, lost_count / saved_switch_count, np.inf)
+        losses = losses - min_length * (lengths < min_length)  # more than such a run can lose
         loss = losses.min(axis=0)
 
         # Only local minima are merged, so that two neighbours never change at once.

@@ -9,7 +9,6 @@ import numpy as np
 
 from diffmodes.features.fitting.camera import CameraEstimate
 from diffmodes.features.fitting.segment_curves import Segments
-from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.features.runs import Runs
 from diffmodes.segment.deep.classification import remove_weak_labels
 from diffmodes.segment.labels import Labels
@@ -24,10 +23,12 @@ from diffmodes.segment.states.distributions import StateCheck, check_states
 from diffmodes.segment.states.fit import FileFit, Settings, SharedStates, choose_states, fit_file
 from diffmodes.segment.states.parameters import StateEstimates, estimate_states
 from diffmodes.segment.states.posterior import FilePosterior, compute_posterior
+from diffmodes.segment.states.segment_means import compute_segment_means
 from diffmodes.segment.states.steps import Steps, build_steps
 from diffmodes.sim.modes import LABEL_NAMES, MOTION_MODES
 
 NO_STATE = -1
+MIN_STATE_PROBABILITY = 0.05
 MIN_STEP_COUNT = 5  # a file with fewer steps gets no states
 
 
@@ -155,7 +156,9 @@ def _add_states(segmentation: Segmentation, fit: FileFit, posterior: FilePosteri
     # A stretch's first position takes the step out of it.
     position_steps = np.minimum(np.cumsum(has_step) - has_step, len(posterior.probabilities) - 1)
     sequences = Runs(stretches.lengths[stretches.lengths > 1] - 1)
-    step_state, is_entry = decode_states(posterior.probabilities, posterior.entry_probabilities, sequences)
+    step_state, is_entry = decode_states(
+        posterior.probabilities, posterior.entry_probabilities, fit.model.modes, fit.steps.displacement, sequences
+    )
     state = np.where(has_state, step_state[position_steps], NO_STATE)
 
     labels = segmentation.labels
@@ -169,12 +172,10 @@ def _add_states(segmentation: Segmentation, fit: FileFit, posterior: FilePosteri
     segments = Runs.from_equal_values(stretches.run_index, labels.mode, state, visit_index)
 
     step_segments = segments.run_index[has_step]
-    is_counted = posterior.probabilities.argmax(axis=1) == step_state  # not the steps of a merged brief visit
-    weights = np.where(is_counted, 1, 1e-6)
-    total_weights = np.bincount(step_segments, weights, len(segments))
-    K_means, alpha_means = (
-        divide_or_default(np.bincount(step_segments, weights * values, len(segments)), total_weights, np.nan)
-        for values in (posterior.K * fit.shared.length_unit**2, posterior.alpha)
+    # The steps of a brief visit that was merged into a segment do not count for its K and alpha.
+    is_counted = posterior.probabilities[np.arange(len(step_state)), step_state] > MIN_STATE_PROBABILITY
+    K_means, alpha_means = compute_segment_means(
+        fit, np.where(is_counted, step_state, NO_STATE), step_segments, len(segments)
     )
     estimates = estimate_states(fit, posterior, options.focal_depth)
     states = FileStateFit(estimates, check_states(fit, posterior, step_segments), state, K_means, alpha_means)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from diffmodes.segment.states.initialization import INITIAL_RATE
 from diffmodes.segment.states.model import (
     INITIAL,
     K_SPREAD,
@@ -17,6 +16,8 @@ from diffmodes.segment.states.model import (
     StateModel,
 )
 from diffmodes.sim.modes import Mode
+
+EXCHANGE_RATE = 0.02  # per step, between the halves of a state at first
 
 
 def set_camera(model: StateModel, column: int, value: float) -> StateModel:
@@ -33,6 +34,17 @@ def set_spreads(model: StateModel, has_spread: np.ndarray, initial_spread: float
     motion = model.motion.copy()
     motion[..., K_SPREAD:] = np.where(model.has_spread, motion[..., K_SPREAD:], initial_spread) * has_spread
     return replace(model, motion=motion, has_spread=has_spread)
+
+
+def add_wobble(model: StateModel) -> StateModel:
+    """Return `model` with a slow, subdiffusive motion of its immobile states, at first a part of the noise."""
+    is_immobile = np.equal(model.modes, Mode.IMMOBILE)
+    motion = model.motion.copy()
+    motion[:, is_immobile, LOG_K] = model.camera[:, [LOG_NOISE]] - 1
+    motion[:, is_immobile, SHAPE] = -1.5
+    camera = model.camera.copy()
+    camera[:, LOG_NOISE] -= 0.4 * model.is_camera_fitted[LOG_NOISE]
+    return replace(model, motion=motion, camera=camera, has_wobble=True)
 
 
 def list_reduced_models(model: StateModel) -> list[StateModel]:
@@ -57,7 +69,9 @@ def split_state(model: StateModel, state: int, children: StateModel | None = Non
     chain[:, pair] += log_shares
     chain[PACE, pair] = children.chain[PACE]
     chain[RATES][np.ix_(pair, pair)] = children.chain[RATES]
-    return replace(model, modes=modes, motion=motion, chain=chain)
+    has_spread = model.has_spread.copy()
+    has_spread[pair] = children.has_spread
+    return replace(model, has_spread=has_spread, modes=modes, motion=motion, chain=chain)
 
 
 def _make_children(parent: StateModel) -> StateModel:
@@ -65,10 +79,11 @@ def _make_children(parent: StateModel) -> StateModel:
     mode = parent.modes[0]
     motion = np.repeat(parent.motion, 2, axis=1)
     chain = np.zeros((4, 2))
-    chain[RATES] = np.log(INITIAL_RATE)
+    chain[RATES] = np.log(EXCHANGE_RATE)
     if mode == Mode.IMMOBILE:
-        motion[:, 1, LOG_K] = parent.camera[:, LOG_NOISE] + 2
+        motion[:, 1, [LOG_K, SHAPE]] = (parent.camera[:, [LOG_NOISE]] + 2) * [1, 0]
         chain[INITIAL, 1] = -2
+        chain[RATES][0, 1] -= 2
         chain[RATES][1, 0] = -2
         return replace(parent, modes=(mode, Mode.NORMAL), motion=motion, chain=chain)
     has_length = mode in (Mode.DIRECTED, Mode.CONFINED)

@@ -1,17 +1,27 @@
 """From the probabilities of the states to one state per step, and to changepoints."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from diffmodes.features.runs import Runs
 from diffmodes.segment.deep.short_runs import merge_short_runs
+from diffmodes.sim.modes import Mode
 
-SWITCH_COST = 0.7  # a change of state must be expected to correct this many steps
+SWITCH_COST = 0.2  # a change of state must be expected to correct this many steps
+MIN_VISIT_LENGTH = 3  # steps: a briefer visit is too short to measure, and is merged into a neighbour
 LOCATION_RADIUS = 5  # steps on either side over which the probability of a change is gathered
+MIN_REVERSAL_PROBABILITY = 0.7  # that a run has taken a new heading
+MAX_HOP_PROBABILITY = 1e-9  # of a merged step under its segment's state: the particle has then left its site
 CHUNK_STEP_COUNT = 60_000
 
 
 def decode_states(
-    probabilities: np.ndarray, entry_probabilities: np.ndarray, sequences: Runs
+    probabilities: np.ndarray,
+    entry_probabilities: np.ndarray,
+    modes: Sequence[Mode],
+    displacement: np.ndarray,
+    sequences: Runs,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the state of each step, and whether a new visit starts with it.
 
@@ -19,18 +29,22 @@ def decode_states(
     ----------
     probabilities : (steps, states) array, the posterior.
     entry_probabilities : (steps,) array, the probability that a visit starts with each step.
+    modes : the mode of each state.
+    displacement : (steps, axes) array.
     sequences : the steps of each stretch.
     """
     state = np.empty(sequences.row_count, dtype=np.int8)
     is_entry = np.empty(sequences.row_count, dtype=bool)
     for chunk, rows in sequences.iterate_chunks(CHUNK_STEP_COUNT):
-        merged = merge_short_runs(probabilities[rows], chunk, SWITCH_COST)
+        merged = merge_short_runs(probabilities[rows], chunk, SWITCH_COST, MIN_VISIT_LENGTH)
         state[rows] = _locate_changepoints(merged, probabilities[rows], chunk)
         visits = Runs.from_equal_values(chunk.run_index, state[rows])
-        own_probabilities = probabilities[rows][np.arange(chunk.row_count), state[rows]]
-        is_entry[rows] = _find_new_visits(entry_probabilities[rows] * own_probabilities, visits) | (
-            visits.index_in_run == 0
-        )
+        own = probabilities[rows][np.arange(chunk.row_count), state[rows]]
+        mode = np.array(modes)[state[rows]]
+        reversals = entry_probabilities[rows] * own * np.roll(own, 1) * (mode == Mode.DIRECTED)
+        hops = (own < MAX_HOP_PROBABILITY) & np.isin(mode, [Mode.IMMOBILE, Mode.CONFINED])
+        reversals *= _find_turns(displacement[rows])
+        is_entry[rows] = _find_peaks(reversals + hops, visits) | (visits.index_in_run == 0)
     return state, is_entry & (sequences.index_in_run > 0)
 
 
@@ -55,13 +69,21 @@ def _locate_changepoints(state: np.ndarray, probabilities: np.ndarray, sequences
     return np.repeat(state[visits.starts], np.diff(starts, append=len(state)))
 
 
-def _find_new_visits(entry_probabilities: np.ndarray, visits: Runs) -> np.ndarray:
-    """Return the steps at which a state is probably entered anew, as when a run reverses or a bound particle hops."""
+def _find_peaks(probabilities: np.ndarray, visits: Runs) -> np.ndarray:
+    """Return the likeliest step of each event within a visit, from the probability that it occurs at each step."""
     remaining_counts = visits.repeat(visits.lengths) - visits.index_in_run
     is_interior = (visits.index_in_run > LOCATION_RADIUS) & (remaining_counts > LOCATION_RADIUS)
-    padded = np.pad(entry_probabilities * is_interior, LOCATION_RADIUS)
+    padded = np.pad(probabilities * is_interior, LOCATION_RADIUS)
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * LOCATION_RADIUS + 1)
-    rows = np.flatnonzero(np.convolve(padded, np.ones(windows.shape[1]), "valid") > 0.5)
-    is_entry = np.zeros(len(entry_probabilities), dtype=bool)
-    is_entry[rows] = windows[rows].argmax(axis=1) == LOCATION_RADIUS
-    return is_entry
+    rows = np.flatnonzero(np.convolve(padded, np.ones(windows.shape[1]), "valid") > MIN_REVERSAL_PROBABILITY)
+    is_peak = np.zeros(len(probabilities), dtype=bool)
+    is_peak[rows] = windows[rows].argmax(axis=1) == LOCATION_RADIUS
+    return is_peak
+
+
+def _find_turns(displacement: np.ndarray) -> np.ndarray:
+    """Return where the path turns by over a right angle. A smaller change of heading or speed ends no segment."""
+    position = np.cumulative_sum(displacement, axis=0, include_initial=True)
+    rows = np.arange(len(displacement))
+    earlier, later = (position.take(rows + shift, axis=0, mode="clip") for shift in (-LOCATION_RADIUS, LOCATION_RADIUS))
+    return np.einsum("ij,ij->i", position[:-1] - earlier, later - position[:-1]) < 0

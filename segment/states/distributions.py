@@ -1,6 +1,6 @@
 """What the states predict, beside what was observed: the MSD, the jump lengths, and each segment's apparent D."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,14 +8,16 @@ from diffmodes.features.msd_fits import divide_or_default
 from diffmodes.features.runs import Runs
 from diffmodes.segment.states.emissions import average_over_headings, compute_moments
 from diffmodes.segment.states.fit import FileFit
+from diffmodes.segment.states.likelihood import run_e_step
 from diffmodes.segment.states.posterior import FilePosterior
-from diffmodes.segment.states.steps import BOUNDARIES, build_frame_pattern
+from diffmodes.segment.states.steps import BOUNDARIES, build_batch, build_frame_pattern
 
 # A state fails the check if the deviation is both beyond chance and large enough to matter.
 MAX_MSD_ERRORS = 4.0  # standard errors
 MAX_MSD_DEVIATION = 0.25  # in ln MSD
 MAX_KS_STATISTIC = 2.0  # times 1 / √steps, which chance exceeds once in 1,500
 MAX_CDF_DEVIATION = 0.06
+CHECKED_STEP_COUNT = 30_000  # the MSD is measured on a sample
 MIN_PAIR_COUNT = 10
 LOG_GRID = np.linspace(-10, 10, 1001)  # of jump lengths, in the model's unit
 D_BINS_PER_DECADE = 10
@@ -54,12 +56,11 @@ def check_states(fit: FileFit, posterior: FilePosterior, step_segments: np.ndarr
     steps = fit.steps
     totals = posterior.totals
     length = fit.shared.length_unit
-    observed_msd = divide_or_default(totals.observed_squares, totals.pair_counts, np.nan)
-    fitted_msd = divide_or_default(totals.fitted_squares, totals.pair_counts, np.nan)
+    pair_counts, lag_times, observed_msd, fitted_msd = _measure_state_msd(fit)
     # The relative variance of a free particle's MSD at lag k is about 2k / 3 per pair (Qian 1991). Slow drifts of a
     # subdiffusive or directed one make it larger, so k is used.
-    errors = np.sqrt(BOUNDARIES[1:, None] / np.maximum(totals.pair_counts, 1e-9))
-    deviations = np.abs(np.log((totals.observed_squares.clip(0) + 1e-9) / (totals.fitted_squares + 1e-9)))
+    errors = np.sqrt(BOUNDARIES[1:, None] / np.maximum(pair_counts, 1e-9))
+    deviations = np.abs(np.log((observed_msd + 1e-9) / (fitted_msd + 1e-9)))
     fails_msd = np.any(deviations > np.maximum(MAX_MSD_ERRORS * errors, MAX_MSD_DEVIATION), axis=0)
 
     is_one_frame = steps.duration < 1.5 * steps.frame_time[0]
@@ -79,8 +80,8 @@ def check_states(fit: FileFit, posterior: FilePosterior, step_segments: np.ndarr
     node_D = (2 * variances + transport**2) * scale
     D_distribution = _bin_apparent_D(fit, posterior, segments.mean(jump_lengths**2) * scale, segments, weights, node_D)
     return StateCheck(
-        divide_or_default(totals.lag_sums, totals.pair_counts, np.nan) * fit.shared.time_unit,
-        totals.pair_counts * (totals.pair_counts >= MIN_PAIR_COUNT),
+        lag_times * fit.shared.time_unit,
+        pair_counts * (pair_counts >= MIN_PAIR_COUNT),
         observed_msd * length**2,
         fitted_msd * length**2,
         jump_lengths * length,
@@ -92,6 +93,53 @@ def check_states(fit: FileFit, posterior: FilePosterior, step_segments: np.ndarr
             for msd, jumps in zip(fails_msd, fails_jumps)
         ],
     )
+
+
+def _measure_state_msd(fit: FileFit) -> np.ndarray:
+    """Return (4, lags, states): the number of pairs of positions within one visit, their lag, and both MSDs.
+
+    Each pair counts with its posterior probability, because the segments alone would be a biased sample.
+    """
+    model = fit.model
+    batch = build_batch(fit.steps.sample(CHECKED_STEP_COUNT))
+    steps = batch.steps
+    expectation = run_e_step(model, batch, fit.shared.weights.fit)
+    posterior = expectation.posterior[:, :, np.argsort(batch.column_steps)]
+    node_posterior = posterior.sum(axis=0)
+    state_posterior = model.nodes.membership.T @ node_posterior
+    entry_shares = model.nodes.membership.T @ posterior[0] / (state_posterior + 1e-12)
+    log_continuations = np.cumsum(np.log1p(-entry_shares.clip(0, 0.999999), dtype=float), axis=1)
+
+    # The frame's pattern, with the mean duration of a step, has every lag as the sum of its first displacements.
+    pattern = build_frame_pattern(steps)
+    pattern = replace(pattern, times=steps.duration.mean() * BOUNDARIES[None])
+    moments = compute_moments(model, model.motion, model.camera, pattern)
+    products = np.tensordot(moments.covariance[0], pattern.axis_counts, axes=(1, 0))
+    products += moments.transport[0, :, 0, :, None] * moments.transport[0]
+    node_msd = np.cumsum(np.cumsum(products, axis=1), axis=2).diagonal(axis1=1, axis2=2)
+    node_msd = node_msd * _compute_truncation_factors(fit)[:, None]
+
+    position = np.cumulative_sum(steps.displacement, axis=0, include_initial=True)
+    sums = np.zeros((3, len(BOUNDARIES) - 1, model.state_count))
+    for lag_index, lag in enumerate(BOUNDARIES[1:]):
+        ends = np.flatnonzero(steps.pieces.index_in_run >= lag - 1)
+        is_continued = np.exp(log_continuations[:, ends] - log_continuations[:, ends + 1 - lag])
+        displacements = position[ends + 1] - position[ends + 1 - lag]
+        weights = state_posterior[:, ends] * is_continued
+        predictions = (model.nodes.membership.T * node_msd[:, lag_index]) @ node_posterior[:, ends]
+        sums[0, lag_index] = weights.sum(axis=1)
+        sums[1, lag_index] = weights @ np.vecdot(displacements, displacements)
+        sums[2, lag_index] = np.vecdot(is_continued, predictions)
+    lag_times = np.broadcast_to(pattern.times[0, 1:, None], sums[0].shape)
+    return np.array([sums[0], lag_times, *divide_or_default(sums[1:], sums[0])])
+
+
+def _compute_truncation_factors(fit: FileFit) -> np.ndarray:
+    """Return each node's mean squared jump within the search radius, over that of all jumps."""
+    lengths = np.exp(LOG_GRID)
+    cdfs = [compute_jump_cdf(*_predict_jumps(fit), lengths, radius) for radius in (fit.steps.max_jump[0], np.inf)]
+    truncated, whole = np.diff(cdfs) @ lengths[1:] ** 2
+    return truncated / whole
 
 
 def _measure_jumps(fit: FileFit, is_one_frame: np.ndarray) -> np.ndarray:

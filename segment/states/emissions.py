@@ -17,7 +17,7 @@ from diffmodes.segment.states.steps import BOUNDARIES, PAIRS, Patterns
 from diffmodes.sim.modes import Mode
 
 BOUNDARY_PAIRS = np.triu_indices(len(BOUNDARIES), 1)
-JITTER = 1e-7  # of the variances: keeps the covariance of noiseless motion positive definite
+MIN_INNOVATION = 1e-6  # the least part of a displacement's variance that others leave unexplained, despite rounding
 RADIAL_NODES, RADIAL_WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
@@ -62,7 +62,7 @@ def compute_moments(model: StateModel, motion: np.ndarray, camera: np.ndarray, p
     log_noise = log_noise + camera[..., None, NOISE_SPREAD, None] * nodes.points[2, :, None]
     noise_variance = np.exp(log_noise) + patterns.rounding_variance[:, None, None]
     msd, transport = [], []
-    for state, mode in enumerate(model.modes):
+    for state, mode in enumerate(model.curves):
         columns = motion[..., state, :]
         members = compute_motion(mode, columns, nodes.points[:, nodes.state == state])
         members = Motion(**{name: np.expand_dims(values, -1) for name, values in vars(members).items()})
@@ -97,8 +97,7 @@ def compute_covariance(msd: np.ndarray, noise_variance: np.ndarray) -> np.ndarra
     matrix = np.zeros((*observed_msd.shape[:-1], len(BOUNDARIES), len(BOUNDARIES)))
     matrix[..., *BOUNDARY_PAIRS] = observed_msd
     matrix[..., *BOUNDARY_PAIRS[::-1]] = observed_msd
-    covariance = -np.diff(np.diff(matrix, axis=-1), axis=-2) / 2
-    return covariance * (1 + JITTER * np.eye(len(BOUNDARIES) - 1))
+    return -np.diff(np.diff(matrix, axis=-1), axis=-2) / 2
 
 
 def _compute_transport(motion: Motion, patterns: Patterns) -> np.ndarray:
@@ -109,10 +108,10 @@ def _compute_transport(motion: Motion, patterns: Patterns) -> np.ndarray:
 
 
 def compute_predictors(moments: Moments) -> Predictors:
-    """Return the predictors of every order, from one Cholesky factorisation (Eq S5)."""
+    """Return the predictors of every order (Eq S5)."""
     covariance = moments.covariance
     # Row j of `whitening` turns the earlier displacements into the j-th of seven independent, standard normal values.
-    whitening = _invert_triangular(np.linalg.cholesky(covariance[..., 1:, 1:]))
+    whitening = _whiten(covariance[..., 1:, 1:])
     loadings = np.matvec(whitening, covariance[..., 1:, 0])
     heading_loadings = np.matvec(whitening, moments.transport[..., 1:])
     is_used = np.tri(len(BOUNDARIES) - 1, len(BOUNDARIES) - 2, -1)  # (order, independent value)
@@ -120,18 +119,24 @@ def compute_predictors(moments: Moments) -> Predictors:
     filters[..., 1:] = -(is_used * loadings[..., None, :]) @ whitening
     heading_filters = np.zeros_like(covariance)
     heading_filters[..., 1:] = (is_used * heading_loadings[..., None, :]) @ whitening
-    variances = covariance[..., 0, :1] - loadings**2 @ is_used.T
+    variances = np.maximum(covariance[..., 0, :1] - loadings**2 @ is_used.T, MIN_INNOVATION * covariance[..., 0, :1])
     return Predictors(filters, variances, np.matvec(filters, moments.transport), heading_filters)
 
 
-def _invert_triangular(lower: np.ndarray) -> np.ndarray:
-    """Return the inverses of lower triangular matrices by forward substitution, which beats `inv` on many small ones."""
-    inverse = np.zeros_like(lower)
-    for row in range(lower.shape[-1]):
-        inverse[..., row, :] = -np.einsum("...i,...ij->...j", lower[..., row, :row], inverse[..., :row, :])
-        inverse[..., row, row] = 1
-        inverse[..., row, :] /= lower[..., row, row, None]
-    return inverse
+def _whiten(covariance: np.ndarray) -> np.ndarray:
+    """Return the triangular matrix that makes variables independent and standard, by Gram-Schmidt orthogonalisation."""
+    whitening = np.zeros_like(covariance)
+    for row in range(covariance.shape[-1]):
+        earlier = whitening[..., :row, :]
+        loadings = np.einsum("...ij,...j->...i", earlier, covariance[..., row, :])
+        variance = covariance[..., row, row]
+        remaining_variance = np.maximum(
+            variance - np.einsum("...i,...i", loadings, loadings), MIN_INNOVATION * variance
+        )
+        whitening[..., row, :] = -np.einsum("...i,...ij->...j", loadings, earlier)
+        whitening[..., row, row] = 1
+        whitening[..., row, :] /= np.sqrt(remaining_variance)[..., None]
+    return whitening
 
 
 def compute_coefficients(predictors: Predictors, patterns: Patterns, directed_nodes: np.ndarray) -> np.ndarray:

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
+from diffmodes.segment.states.criteria import compute_differences, find_spurious_states, find_unseen_states
+from diffmodes.segment.states.evidence import EvidenceWeights
 from diffmodes.segment.states.initialization import KnownCamera
-from diffmodes.segment.states.model import EXPOSURE, LOG_NOISE, LOG_Z_NOISE, StateModel, compute_mean_msd
+from diffmodes.segment.states.model import EXPOSURE, LOG_NOISE, LOG_Z_NOISE, PACE, StateModel, compute_mean_msd
 from diffmodes.segment.states.optimization import Prior, maximize_posterior
 from diffmodes.segment.states.scores import compute_covariance
-from diffmodes.segment.states.selection import EVIDENCE_WEIGHT, Search, get_evidence_weight, select_model
+from diffmodes.segment.states.selection import Search, select_model
 from diffmodes.segment.states.steps import Steps, build_batch, concatenate_steps
 from diffmodes.sim.modes import Mode
 
@@ -18,8 +21,10 @@ MIN_SET_STEP_COUNT = 3000  # of that sample, for each parameter set
 MAX_SET_COUNT = 10  # more files than this share parameter sets while the structure is chosen
 RARE_MODE_STEP_COUNT = 400  # the sample includes this many steps of every mode that has them
 FILE_STEP_COUNT = 60_000  # the sample from which a file's own parameters are estimated
+FILE_CELL_COUNT = 800_000  # steps times nodes: broad populations get a smaller sample
 FILE_TOLERANCE = 0.05  # of that fit, in log-likelihood
 MIN_AGEING = 0.7  # a weaker one also arises because the model describes young visits less well than old ones
+MIN_RESOLVED_DISTANCE = 0.6  # between two states, relative to the sets in which they lie far apart
 ORDERING_LAG = 4.0  # frames: states are numbered by their MSD at this lag
 
 
@@ -54,16 +59,14 @@ class SharedStates:
     model : has one parameter set for each group of files.
     file_sets : (files,) array, the parameter set of each file.
     length_unit, time_unit : the model's units, in those of the files.
-    label_weight : the exponent of the classifier's probabilities when steps are labelled.
-    fit_weight : the same when parameters are estimated. It is smaller, because the classifier misses brief visits.
+    weights : of the classifier's probabilities.
     """
 
     model: StateModel
     file_sets: np.ndarray
     length_unit: float
     time_unit: float
-    label_weight: float
-    fit_weight: float
+    weights: EvidenceWeights
     settings: Settings
 
 
@@ -99,17 +102,12 @@ def choose_states(files: Sequence[Steps], settings: Settings) -> SharedStates:
     noise = None if settings.noise is None else settings.noise / length_unit
     exposure = None if settings.exposure is None else min(settings.exposure / time_unit, 1)
     search = Search(build_batch(sample.rescale(length_unit, time_unit)), settings.allowed, KnownCamera(noise, exposure))
-    best = select_model(search, settings.state_count, settings.has_fixed_labels, settings.can_split)
-    label_weight = fit_weight = search.evidence_weight
-    if not settings.has_fixed_labels:
-        label_weight = get_evidence_weight(best)
-        fit_weight = label_weight - EVIDENCE_WEIGHT
-        best = replace(search, evidence_weight=fit_weight).fit(best.model)
+    best, weights = select_model(search, settings.state_count, settings.has_fixed_labels, settings.can_split)
     model = best.model
     if model.ageing < MIN_AGEING:
         model = replace(model, ageing=0.0, has_ageing=False)
     model = model.select_states(np.argsort(compute_mean_msd(model, ORDERING_LAG, dimension_count), kind="stable"))
-    return SharedStates(model, file_sets, length_unit, time_unit, label_weight, fit_weight, settings)
+    return SharedStates(model, file_sets, length_unit, time_unit, weights, settings)
 
 
 def _draw_sample(steps: Steps, step_count: float) -> Steps:
@@ -131,18 +129,50 @@ def fit_file(shared: SharedStates, file_index: int, steps: Steps) -> FileFit:
     """Estimate one file's own parameters. Their prior is centred on the mean of all files, and is weak."""
     steps = steps.rescale(shared.length_unit, shared.time_unit)
     joint = shared.model
-    own_set = [shared.file_sets[file_index]]
-    model = replace(joint, motion=joint.motion[own_set], camera=joint.camera[own_set])
+    own_set = shared.file_sets[file_index]
+    is_resolved = _find_resolved_sets(joint)
+    centre_motion = joint.motion[is_resolved].mean(axis=0)
+    motion = joint.motion[own_set] if is_resolved[own_set] else centre_motion
+    model = replace(joint, motion=motion[None], camera=joint.camera[[own_set]])
     is_camera_fitted = model.is_camera_fitted.copy()
     is_camera_fitted[LOG_Z_NOISE] = is_camera_fitted[LOG_NOISE] and steps.displacement.shape[1] == 3
     if shared.settings.exposure is not None:
         model.camera[:, EXPOSURE] = min(shared.settings.exposure / shared.time_unit / steps.frame_time[0], 1)
     model = replace(model, is_camera_fitted=is_camera_fitted)
 
-    centre = model.pack(joint.motion.mean(axis=0), joint.camera.mean(axis=0), joint.chain, joint.ageing)
+    centre = model.pack(centre_motion, joint.camera.mean(axis=0), joint.chain, joint.ageing)
     _, _, file_sd, _, _ = model.prior_table
     prior = Prior(centre, np.diag(model.is_fitted / file_sd**2))
-    batch = build_batch(steps.sample(FILE_STEP_COUNT))
-    model = maximize_posterior(model, batch, shared.fit_weight, FILE_TOLERANCE, prior).model
-    covariance = compute_covariance(model, batch, shared.fit_weight, shared.settings.exposure is None)
+    step_count = min(FILE_STEP_COUNT, FILE_CELL_COUNT / len(model.nodes.state))
+    batch = build_batch(steps.sample(step_count), shared.weights.prior_exponent)
+    fit = maximize_posterior(model, batch, shared.weights.fit, FILE_TOLERANCE, prior)
+    is_absent = find_unseen_states(fit, batch) & find_spurious_states(fit, batch)
+    if is_absent.any() and not is_absent.all():
+        model, prior = _exclude_states(model, prior, is_absent)
+        fit = maximize_posterior(model, batch, shared.weights.fit, FILE_TOLERANCE, prior)
+    model = fit.model
+    covariance = compute_covariance(model, batch, shared.weights.fit, shared.settings.exposure is None)
     return FileFit(shared, steps, model, covariance)
+
+
+def _exclude_states(model: StateModel, prior: Prior, is_absent: np.ndarray) -> tuple[StateModel, Prior]:
+    """Return the model and its prior with almost no way into the absent states, which could otherwise imitate others."""
+    is_entry = np.tile(is_absent, (len(model.chain), 1))
+    is_entry[PACE] = False
+    is_fixed = model.pack(is_absent[:, None], False, is_entry, False)
+    _, _, _, lower, _ = model.prior_table
+    parameters = np.where(model.pack(False, False, is_entry, False), lower, model.parameters)
+    return model.with_parameters(parameters), Prior(prior.mean, prior.precision * ~is_fixed)
+
+
+def _find_resolved_sets(model: StateModel) -> np.ndarray:
+    """Return the parameter sets in which all states lie apart.
+
+    The sets share their shares. So where a state is absent, it becomes a copy of another of its mode.
+    """
+    is_resolved = np.ones(len(model.camera), dtype=bool)
+    for pair in map(list, combinations(range(model.state_count), 2)):
+        if model.modes[pair[0]] == model.modes[pair[1]]:
+            distances = np.linalg.norm(compute_differences(model, pair), axis=1)
+            is_resolved &= distances > MIN_RESOLVED_DISTANCE * np.quantile(distances, 0.8)
+    return is_resolved | ~is_resolved.any()

@@ -88,12 +88,22 @@ def _compute_information(
     weights = np.sqrt(counts[:, :, None] * axis_counts[:, None])
     scaled_weights = weights / np.sqrt(predictors.variances[0])
     variance_slopes = _differentiate(np.log(predictors.variances)) * weights / np.sqrt(2)
-    filter_slopes = _differentiate(predictors.filters) @ np.linalg.cholesky(moments.covariance[0])
-    mean_slopes = np.matvec(predictors.filters[0], _differentiate(moments.transport)) / np.sqrt(axis_counts.sum())
-    terms = (variance_slopes, filter_slopes * scaled_weights[..., None], mean_slopes * scaled_weights)
-    slopes = np.concatenate([term.reshape(*term.shape[:3], np.prod(term.shape[3:])) for term in terms], axis=-1)
-    slopes = np.moveaxis(slopes, 0, -2)
-    return slopes @ slopes.mT
+    filter_slopes = _differentiate(predictors.filters) * scaled_weights[..., None]
+    mean_slopes = (
+        np.matvec(predictors.filters[0], _differentiate(moments.transport))
+        * scaled_weights
+        / np.sqrt(axis_counts.sum())
+    )
+
+    def multiply(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        first, second = (
+            np.moveaxis(each, 0, 2).reshape(*counts.shape[:2], len(each), np.prod(each.shape[3:]))
+            for each in (first, second)
+        )
+        return first @ second.mT
+
+    coefficient_term = multiply(filter_slopes @ moments.covariance[0], filter_slopes)
+    return multiply(variance_slopes, variance_slopes) + coefficient_term + multiply(mean_slopes, mean_slopes)
 
 
 def _differentiate_chain(model: StateModel, expectation: Expectation) -> tuple[np.ndarray, np.ndarray]:

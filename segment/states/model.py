@@ -49,6 +49,7 @@ PACE_PRIOR = (0.0, 0.5, 0.3, -3, 3)
 RATE_PRIOR = (-7.0, 3.0, 2.0, -18, 1)  # of ln of the odds per step of a transition
 AGEING_PRIOR = (0.0, 0.5, 0.3, -0.5, 3)  # of the exponent with which those odds grow with the age of the visit
 LONG_RANGE_OFFSETS = {Mode.CONFINED: -6.0, Mode.DIRECTED: 5.0}  # so that the prior means tight traps and straight runs
+MAX_ALPHA_DEVIATION = 0.98  # from 1: at 0 and at 2 the covariance is singular
 
 NODE_COUNTS = (1, 8, 12, 16)  # of a state whose members differ in 0, 1, 2 or 3 parameters
 LATTICE_GENERATORS = ((5**0.5 - 1) / 2, 3**0.5 - 1)  # irrational, so that the points never line up
@@ -88,6 +89,7 @@ class StateModel:
     ageing : the exponent with which those odds grow with the age of the visit; 0 for exponential lifetimes.
     has_spread : (states, 2) bool array, whether the members of a state differ in K and in the shape.
     is_camera_fitted : (CAMERA_COLUMNS,) bool array.
+    has_wobble : whether immobile particles move a little, by a power law, as stuck or tethered ones do.
     has_ageing : whether `ageing` is fitted.
     resolution : a factor on the number of nodes.
     """
@@ -99,6 +101,7 @@ class StateModel:
     ageing: float
     has_spread: np.ndarray
     is_camera_fitted: np.ndarray
+    has_wobble: bool = False
     has_ageing: bool = True
     resolution: int = 1
 
@@ -108,9 +111,14 @@ class StateModel:
         return len(self.modes)
 
     @cached_property
+    def curves(self) -> tuple[Mode, ...]:
+        """The mode whose MSD curve each state has."""
+        return tuple(Mode.ANOMALOUS if self.has_wobble and mode == Mode.IMMOBILE else mode for mode in self.modes)
+
+    @cached_property
     def is_motion_fitted(self) -> np.ndarray:
         """(states, MOTION_COLUMNS) bool array."""
-        is_fitted = np.array([[column in MODE_COLUMNS[mode] for column in MOTION_COLUMNS] for mode in self.modes])
+        is_fitted = np.array([[column in MODE_COLUMNS[mode] for column in MOTION_COLUMNS] for mode in self.curves])
         is_fitted[:, K_SPREAD:] = self.has_spread
         return is_fitted
 
@@ -138,13 +146,6 @@ class StateModel:
         chain = np.array([INITIAL_PRIOR, PACE_PRIOR] + [RATE_PRIOR] * self.state_count)
         columns = zip(MOTION_PRIOR.T, CAMERA_PRIOR.T, chain.T[:, :, None], AGEING_PRIOR)
         return np.array([self.pack(*each) for each in columns])
-
-    def compute_coarseness(self, step_counts: np.ndarray) -> float:
-        """Return the mean over the steps of the variance, within their state, of ln K, the shape and the noise."""
-        variances = np.mean(
-            np.sum(self.motion[..., K_SPREAD:] ** 2, axis=2) + self.camera[:, [NOISE_SPREAD]] ** 2, axis=0
-        )
-        return float(np.average(variances, weights=step_counts))
 
     @cached_property
     def nodes(self) -> Nodes:
@@ -203,13 +204,18 @@ def compute_motion(mode: Mode, columns: np.ndarray, points: np.ndarray) -> Motio
     K = np.exp(columns[..., LOG_K, :] + log_K_deviation)
     shape = columns[..., SHAPE, :] + columns[..., SHAPE_SPREAD, :] * points[1]
     if mode not in LONG_RANGE_OFFSETS:
-        return Motion(K * (mode != Mode.IMMOBILE), alpha=1 + np.tanh(shape / 2))
+        return Motion(K * (mode != Mode.IMMOBILE), alpha=convert_logit_to_alpha(shape))
     # A member with longer steps also has a larger trap or a faster run.
     length = np.exp(shape + log_K_deviation / 2)
     long_range = np.exp(columns[..., LONG_RANGE, :] + LONG_RANGE_OFFSETS[mode])
     if mode == Mode.CONFINED:
         return Motion(K, radius=length, D_long=K * long_range)
     return Motion(K, speed=length, persistence_time=long_range)
+
+
+def convert_logit_to_alpha(logit: np.ndarray) -> np.ndarray:
+    """Return alpha, between 0 and 2, for any real number."""
+    return 1 + MAX_ALPHA_DEVIATION * np.tanh(logit / 2)
 
 
 @cache
@@ -240,7 +246,7 @@ def compute_node_msd(model: StateModel, motion: np.ndarray, lag: float, dimensio
     """Return the (..., nodes) true MSD per axis at one `lag`, for (..., states, MOTION_COLUMNS) `motion`."""
     nodes = model.nodes
     parts = []
-    for state, mode in enumerate(model.modes):
+    for state, mode in enumerate(model.curves):
         members = compute_motion(mode, motion[..., state, :], nodes.points[:, nodes.state == state])
         parts.append(compute_msd(mode.label, members, np.array(lag), dimension_count, 0.0))
     return np.concatenate(parts, axis=-1)
@@ -250,3 +256,17 @@ def compute_mean_msd(model: StateModel, lag: float, dimension_count: int) -> np.
     """Return each state's true MSD per axis at one `lag`, at the mean of the parameter sets."""
     node_msd = compute_node_msd(model, model.motion.mean(axis=0), lag, dimension_count)
     return (node_msd * model.nodes.weight) @ model.nodes.membership
+
+
+def compute_coarseness(model: StateModel) -> np.ndarray:
+    """Return each state's variance, between its members, of ln of the mean squared step plus that of the shape.
+
+    The larger it is, the farther apart the state's nodes lie.
+    """
+    nodes = model.nodes
+    camera = model.camera.mean(axis=0)
+    motion = model.motion.mean(axis=0)
+    noise_variance = np.exp(camera[LOG_NOISE] + camera[NOISE_SPREAD] * nodes.points[2])
+    log_squares = np.log(compute_node_msd(model, motion, 1.0, 2) + 2 * noise_variance)
+    means, squared_means = (np.array([log_squares, log_squares**2]) * nodes.weight) @ nodes.membership
+    return squared_means - means**2 + motion[:, SHAPE_SPREAD] ** 2

@@ -13,7 +13,8 @@ from diffmodes.segment.states.steps import Batch, build_batch
 
 DIFFERENCE_STEP = 0.02  # large, because the likelihoods are float32
 EXPOSURE_DIFFERENCE = 0.3  # from 0, where the blur of subdiffusion has no finite slope
-INFORMATION_STEP_COUNT = 10_000  # the information of many more steps is extrapolated from this many
+INFORMATION_CELL_COUNT = 80_000  # steps times nodes: the information of more steps is extrapolated from a sample
+MIN_INFORMATION_STEP_COUNT = 5000
 BLOCK_LENGTHS = (4, 32, 1000)  # steps: visits may be brief or long
 
 
@@ -59,8 +60,9 @@ def compute_covariance(
     if model.parameters[exposure_index] == 0:
         differences[exposure_index] = EXPOSURE_DIFFERENCE
     step_count = batch.steps.pieces.row_count
-    if step_count > 2 * INFORMATION_STEP_COUNT:
-        batch = build_batch(batch.steps.sample(INFORMATION_STEP_COUNT))
+    sample_size = max(INFORMATION_CELL_COUNT / len(model.nodes.state), MIN_INFORMATION_STEP_COUNT)
+    if step_count > 1.5 * sample_size:
+        batch = build_batch(batch.steps.sample(sample_size))
     scores = compute_scores(model, batch, evidence_weight, np.diag(differences)[is_uncertain])
     scores /= differences[is_uncertain, None]
     information = scores @ scores.T * step_count / batch.steps.pieces.row_count

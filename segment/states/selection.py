@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from diffmodes.segment.states.candidates import list_reduced_models, set_camera, set_spreads, split_state
+from diffmodes.segment.states.candidates import add_wobble, list_reduced_models, set_camera, set_spreads, split_state
+from diffmodes.segment.states.criteria import are_distinct, compute_penalty, find_spurious_states
+from diffmodes.segment.states.evidence import EvidenceWeights, choose_evidence_weights
 from diffmodes.segment.states.initialization import KnownCamera, build_initial_model
 from diffmodes.segment.states.likelihood import compute_emissions, compute_step_log_likelihoods
-from diffmodes.segment.states.model import EXPOSURE, K_SPREAD, LOG_K, LOG_NOISE, NOISE_SPREAD, SHAPE, StateModel
+from diffmodes.segment.states.model import EXPOSURE, K_SPREAD, LOG_NOISE, NOISE_SPREAD, SHAPE, StateModel
 from diffmodes.segment.states.optimization import Fit, Prior, build_prior, maximize_posterior
 from diffmodes.segment.states.scores import DIFFERENCE_STEP, compute_scores, measure_heterogeneity
 from diffmodes.segment.states.steps import Batch, build_batch
@@ -22,23 +24,10 @@ TOLERANCE = 0.5  # of the fits, in log-likelihood
 INITIAL_EXPOSURE = 0.7  # frames
 INITIAL_SPREAD = 0.4
 MIN_HETEROGENEITY = 3.5  # standard errors, for a spread to be tried
-MIN_DIFFERENCE = 0.4  # between two states of one mode, in ln K or the shape: about 1.5-fold
-MIN_SEPARATION = 4.0  # the same, in standard deviations. The halves of a uniform distribution have 3.5.
-MIN_EXCHANGE_SHARE = 0.25  # of their visits, with which states that overlap more must lead to each other
+# Tracks also look different to the classifier by chance. So a state that is not normal, the simplest mode, must earn
+# this part of its penalty without the classifier.
+LIKELIHOOD_PENALTY_FACTOR = 0.3
 MAX_REFIT_GAIN = 6  # penalties: a state whose removal costs more than this without a new fit is kept
-
-# The classifier's outputs for neighbouring positions repeat the same information, so each counts for little.
-# They count for more as the populations get broader, because the nodes then describe a single visit less well.
-EVIDENCE_WEIGHT = 0.06
-COARSENESS_WEIGHT = 0.3
-import os
-
-DEBUG = os.environ.get("DBG")
-
-
-def get_evidence_weight(fit: Fit) -> float:
-    """Return the exponent of the classifier's probabilities in the likelihood (Eq S11)."""
-    return EVIDENCE_WEIGHT + COARSENESS_WEIGHT * fit.coarseness
 
 
 @dataclass(frozen=True)
@@ -49,24 +38,16 @@ class Search:
     allowed: Sequence[Mode]
     known: KnownCamera
     evidence_weight: float = 1.0
+    penalty_factor: float = 1.0
+
+    def compute_penalty(self, model: StateModel, step_counts: np.ndarray) -> float:
+        """Return the part of the BIC's penalty that applies."""
+        return self.penalty_factor * compute_penalty(model, step_counts)
 
     def fit(self, model: StateModel, required_objective: float = -np.inf, prior: Prior | None = None) -> Fit:
         """Fit a candidate. The fit is abandoned if it will not reach `required_objective`."""
-        import time
 
-        t = time.time()
         fit = maximize_posterior(model, self.batch, self.evidence_weight, TOLERANCE, prior, required_objective)
-        if DEBUG:
-            print(
-                f"{time.time() - t:.2f}s w={self.evidence_weight:.2f}",
-                [m.label[:3] for m in model.modes],
-                (model.has_spread @ [1, 2]),
-                model.is_camera_fitted * 1,
-                f"{fit.objective:.1f} need {required_objective:.1f}",
-                fit.step_counts.round(),
-                fit.model.motion[0, :, 0].round(1),
-                fit.model.motion[0, :, 4].round(1),
-            )
         return fit
 
     def evaluate(self, model: StateModel) -> float:
@@ -77,22 +58,15 @@ class Search:
 
     def try_candidate(self, best: Fit, model: StateModel, step_counts: np.ndarray) -> Fit:
         """Return the fit of `model`, whose states have about `step_counts`, if its BIC is better, or else `best`."""
-        best_score = best.objective + best.ruggedness - compute_penalty(best.model, best.step_counts)
-        fit = self.fit(model, best_score + compute_penalty(model, step_counts))
-        return fit if fit.objective - compute_penalty(fit.model, fit.step_counts) > best_score else best
-
-
-def compute_penalty(model: StateModel, step_counts: np.ndarray) -> float:
-    """Return the BIC's penalty: ln √n for a parameter that n steps determine, and ½ for each further file (Eq S16)."""
-    counts = np.append(model.is_motion_fitted.sum(axis=1) + 1, model.is_camera_fitted.sum())  # 1 for the share
-    sizes = np.append(step_counts, step_counts.sum())
-    return counts @ (np.log(sizes + 20) + len(model.camera) - 1) / 2
+        best_score = best.objective + best.ruggedness - self.compute_penalty(best.model, best.step_counts)
+        fit = self.fit(model, best_score + self.compute_penalty(model, step_counts))
+        return fit if fit.objective - self.compute_penalty(fit.model, fit.step_counts) > best_score else best
 
 
 def select_model(
     search: Search, state_count: int | None = None, has_fixed_labels: bool = False, can_split: bool = True
-) -> Fit:
-    """Return the best model that was found.
+) -> tuple[Fit, EvidenceWeights]:
+    """Return the best model that was found, and the weights of the evidence for it.
 
     Parameters
     ----------
@@ -104,16 +78,32 @@ def select_model(
     # At first the classifier alone assigns the steps, so that each state learns the breadth of its own mode.
     best = search.fit(build_initial_model(search.batch, search.allowed, search.known))
     best = toggle_exposure(search, best)
+    if Mode.IMMOBILE in best.model.modes:
+        best = search.try_candidate(best, add_wobble(best.model), best.step_counts)
     best = add_spreads(search, best)
+    weights = EvidenceWeights()
     if not has_fixed_labels:
-        search = replace(search, evidence_weight=get_evidence_weight(best))
+        weights = choose_evidence_weights(best)
+        batch = build_batch(search.batch.steps, weights.prior_exponent)
+        search = replace(search, batch=batch, evidence_weight=weights.selection)
         best = remove_states(search, search.fit(best.model))
     if can_split and (split := split_states(search, best, state_count or MAX_STATE_COUNT)) is not best:
         best = toggle_exposure(search, split if has_fixed_labels else remove_states(search, split))
+    if not has_fixed_labels:
+        weights = replace(choose_evidence_weights(best), prior_exponent=weights.prior_exponent)
+        search = replace(search, evidence_weight=weights.fit, penalty_factor=LIKELIHOOD_PENALTY_FACTOR)
+        best = remove_states(search, search.fit(best.model), Mode.NORMAL)
     while state_count and best.model.state_count < state_count:
         best = search.fit(split_state(best.model, int(np.argmax(best.step_counts))))
     while state_count and best.model.state_count > state_count:
         best = search.fit(max(list_reduced_models(best.model), key=search.evaluate))
+    return best, weights
+
+
+def remove_spurious_states(search: Search, best: Fit) -> Fit:
+    """Remove the states that `find_spurious_states` names, the smallest first."""
+    while best.model.state_count > 1 and (is_spurious := find_spurious_states(best, search.batch)).any():
+        best = search.fit(list_reduced_models(best.model)[np.argmin(np.where(is_spurious, best.step_counts, np.inf))])
     return best
 
 
@@ -130,13 +120,11 @@ def add_spreads(search: Search, best: Fit) -> Fit:
     model = best.model
     indices = np.arange(len(model.parameters))
     motion_indices, camera_indices, _, _ = model.unpack(indices)
-    is_tested = np.not_equal(model.modes, Mode.IMMOBILE)[:, None] & ~model.has_spread
+    is_tested = np.not_equal(model.curves, Mode.IMMOBILE)[:, None] & ~model.has_spread
     columns = [*motion_indices[..., : SHAPE + 1][:, is_tested].T, camera_indices[:, LOG_NOISE]]
     shifts = np.array([DIFFERENCE_STEP * np.isin(indices, column) for column in columns])
     scores = compute_scores(model, search.batch, search.evidence_weight, shifts)
     z = measure_heterogeneity(scores, search.batch.steps.pieces)
-    if DEBUG:
-        print("z", z.round(1))
     is_significant = z > MIN_HETEROGENEITY
     has_spread = model.has_spread.copy()
     has_spread[is_tested] = is_significant[:-1]
@@ -166,17 +154,20 @@ def remove_spreads(search: Search, best: Fit) -> Fit:
     return best if model is best.model else search.fit(model)
 
 
-def remove_states(search: Search, best: Fit) -> Fit:
-    """Remove states that the others can replace, the least needed first."""
+def remove_states(search: Search, best: Fit, kept_mode: Mode | None = None) -> Fit:
+    """Remove states that the others can replace, the least needed first. Those of `kept_mode` need only be real."""
+    best = remove_spurious_states(search, best)
     while best.model.state_count > 1:
         candidates = list_reduced_models(best.model)
         step_counts = [np.delete(best.step_counts, state) for state in range(len(candidates))]
         penalty = compute_penalty(best.model, best.step_counts)
         savings = penalty - np.array([compute_penalty(*pair) for pair in zip(candidates, step_counts)])
         losses = (best.objective - np.array([search.evaluate(each) for each in candidates])) / savings
-        if DEBUG:
-            print("losses", losses.round(1))
-        states = [state for state in np.argsort(losses) if losses[state] < MAX_REFIT_GAIN]
+        states = [
+            state
+            for state in np.argsort(losses)
+            if losses[state] < MAX_REFIT_GAIN and best.model.modes[state] != kept_mode
+        ]
         trials = (search.try_candidate(best, candidates[state], step_counts[state]) for state in states)
         reduced = next((fit for fit in trials if fit is not best), None)
         if reduced is None:
@@ -192,7 +183,7 @@ def split_states(search: Search, best: Fit, max_state_count: int) -> Fit:
         candidate = propose_split(search, best, state)
         step_counts = np.append(best.step_counts, best.step_counts[state] / 2)
         fit = search.try_candidate(best, candidate, step_counts) if candidate else best
-        if fit is not best and are_distinct(fit, [state, -1]):
+        if fit is not best and are_distinct(fit, [state, -1]) and not find_spurious_states(fit, search.batch).any():
             best = remove_spreads(search, fit)
         else:
             state += 1
@@ -220,27 +211,4 @@ def propose_split(search: Search, best: Fit, state: int) -> StateModel | None:
     fit = own_search.fit(children, required_objective)
     if fit.objective - compute_penalty(children, fit.step_counts) < parent_score or not are_distinct(fit, [0, 1]):
         return None
-    return split_state(model, state, fit.model)
-
-
-def are_distinct(fit: Fit, pair: list[int]) -> bool:
-    """Return whether two states are more than parts of one broad population.
-
-    The BIC adds states to describe any population that is not log-normal. Such states overlap, and particles do
-    not switch between them.
-    """
-    modes = {fit.model.modes[state] for state in pair}
-    if len(modes) > 1:
-        return True
-    motion = fit.model.motion.mean(axis=0)[pair]
-    differences = motion[1, : SHAPE + 1] - motion[0, : SHAPE + 1]
-    if modes & {Mode.DIRECTED, Mode.CONFINED}:
-        differences[SHAPE] -= differences[LOG_K] / 2
-    separation = np.sqrt(np.sum(differences**2 / (np.mean(motion[:, K_SPREAD:] ** 2, axis=0) + 0.01)))
-    exits = fit.expectation.exit_counts.sum(axis=0)
-    visit_counts = fit.expectation.initial_counts + exits.sum(axis=0)
-    exchange_share = exits[pair, pair[::-1]].sum() / visit_counts[pair].min()
-    if DEBUG:
-        print("sep", differences, separation, exchange_share)
-    is_different = np.abs(differences).max() > MIN_DIFFERENCE
-    return is_different and (separation > MIN_SEPARATION or exchange_share > MIN_EXCHANGE_SHARE)
+    return None if find_spurious_states(fit, own_search.batch).any() else split_state(model, state, fit.model)

@@ -14,6 +14,7 @@ DISPLACEMENT_COUNT = len(BOUNDARIES) - 1
 PAIRS = np.triu_indices(DISPLACEMENT_COUNT)
 MAX_PIECE_LENGTH = 600  # steps: a longer stretch is cut into equal pieces, which then advance together
 MIN_MODE_PROBABILITY = 1e-4
+MIN_MODE_PRIOR = 0.05
 MIN_DURATION = 0.01  # frames
 MIN_ZERO_SHARE = 0.02  # of the steps along an axis, for the coordinates to count as rounded
 DURATION_CLASSES_PER_OCTAVE = 3
@@ -30,6 +31,7 @@ class Steps:
     duration : (steps,) array, in the model's unit of time.
     evidence : (steps, modes) float32 array, the log-probability that the classifier gives each mode.
     pieces : the steps of each sequence that the model treats as independent.
+    log_priors : (pieces, modes) float32 array, ln of each mode's mean probability in the piece's file.
     parameter_set : (pieces,) array, the index of the file, or group of files, whose parameters apply.
     frame_time : (pieces,) array, the usual duration of a step in the piece's file.
     rounding_variance : (pieces,) array, what the rounding of the coordinates adds to the noise.
@@ -40,6 +42,7 @@ class Steps:
     duration: np.ndarray
     evidence: np.ndarray
     pieces: Runs
+    log_priors: np.ndarray
     parameter_set: np.ndarray
     frame_time: np.ndarray
     rounding_variance: np.ndarray
@@ -52,13 +55,15 @@ class Steps:
     def select_steps(self, is_selected: np.ndarray) -> Steps:
         """Return the steps that the mask selects. Each unbroken sequence of them becomes a piece."""
         rows = np.flatnonzero(is_selected)
-        piece_index = self.pieces.run_index[rows]
-        pieces = Runs.from_equal_values(piece_index, rows - np.arange(len(rows)))
-        return self._take(pieces, rows, piece_index[pieces.starts])
+        return self.regroup(rows, Runs.from_equal_values(self.pieces.run_index[rows], rows - np.arange(len(rows))))
+
+    def regroup(self, rows: np.ndarray, pieces: Runs) -> Steps:
+        """Return the steps at `rows`, divided into other `pieces`."""
+        return self._take(pieces, rows, np.searchsorted(self.pieces.stops, rows[pieces.starts], side="right"))
 
     def _take(self, pieces: Runs, rows: np.ndarray, piece_indices: np.ndarray) -> Steps:
         per_step = (self.displacement, self.duration, self.evidence)
-        per_piece = (self.parameter_set, self.frame_time, self.rounding_variance, self.max_jump)
+        per_piece = (self.log_priors, self.parameter_set, self.frame_time, self.rounding_variance, self.max_jump)
         return Steps(*(values[rows] for values in per_step), pieces, *(values[piece_indices] for values in per_piece))
 
     def sample(self, step_count: float) -> Steps:
@@ -109,7 +114,11 @@ def build_steps(
     parts = Runs(-(-lengths // MAX_PIECE_LENGTH))  # of each stretch
     pieces = Runs((parts.repeat(lengths) + parts.index_in_run) // parts.repeat(parts.lengths))
     constants = (0, frame_time, _find_resolution(displacement[:, :2]) ** 2 / 12, max_jump or np.inf)
-    return Steps(displacement, duration, evidence, pieces, *(np.full(len(pieces), value) for value in constants))
+    mean_probabilities = np.nansum(probabilities, axis=0) / max(np.nansum(probabilities), 1)
+    log_priors = np.tile(np.log(np.maximum(mean_probabilities, MIN_MODE_PRIOR), dtype=np.float32), (len(pieces), 1))
+    return Steps(
+        displacement, duration, evidence, pieces, log_priors, *(np.full(len(pieces), value) for value in constants)
+    )
 
 
 def _find_resolution(displacement: np.ndarray) -> float:
@@ -190,8 +199,8 @@ class Batch:
     row_columns: np.ndarray
 
 
-def build_batch(steps: Steps) -> Batch:
-    """Arrange steps for the likelihood."""
+def build_batch(steps: Steps, prior_exponent: float = 0.0) -> Batch:
+    """Arrange steps for the likelihood. `EvidenceWeights` explains `prior_exponent`."""
     order = np.searchsorted(BOUNDARIES[2:] - 1, steps.pieces.index_in_run, side="right")
     pattern, patterns = _find_patterns(steps, order)
     packing = pack_sequences(steps.pieces.lengths)
@@ -204,7 +213,8 @@ def build_batch(steps: Steps) -> Batch:
         for start, stop in zip(runs.starts, runs.stops)
     ]
     products = compute_products(steps, column_steps)
-    evidence = steps.evidence[column_steps].T.copy()
+    log_priors = steps.pieces.repeat(steps.log_priors) * steps.evidence.any(axis=1, keepdims=True)
+    evidence = (steps.evidence - prior_exponent * log_priors)[column_steps].T.copy()
     row_columns = np.argsort(column_rows)
     return Batch(steps, patterns, blocks, products, evidence, packing, column_steps, column_rows, row_columns)
 
