@@ -17,8 +17,9 @@ MIN_TAIL_COUNT = 25
 TAIL_FACTOR = 8.0  # a free particle's mean squared step, over the median excess of that tail
 LOCAL_FACTOR = 2.0  # the same, over the excess of the largest separation near a step
 LOCAL_RADIUS = 4  # steps within which a window explains a long step
-# Of each pass. The first decides whether a file has errors at all; once it has, to miss one does more harm.
-FALSE_DISCOVERY_RATES = (0.005, 0.05, 0.05, 0.05)
+FALSE_DISCOVERY_RATE = 0.005
+DETOUR_DISCOVERY_RATE = 0.05  # for steps that lead straight back, once a file is shown to have errors
+ITERATION_COUNT = 4
 EDGE_RANKS = (10, 100)  # of the longest steps, between which an exponential tail falls as far as above the first
 MAX_EDGE_RATIO = 0.25  # of the upper of those two ranges to the lower; a smooth tail gives less once in 1,000
 
@@ -52,51 +53,49 @@ def find_impossible_steps(time: np.ndarray, xyz: np.ndarray, stretches: Runs) ->
     separations = _compute_separations(time, axes, stretches) * has_window
     if not sizes.any():
         return ImpossibleSteps(is_impossible, is_impossible, is_impossible)
+    # At a detour, a position's neighbours are closer to each other than to it.
+    bypasses = 2 * np.roll(_compute_squared_distances(time, axes, 2), -1)
+    is_detour = bypasses < np.minimum(sizes, np.roll(sizes, -1))
+
     is_clean = has_window
-    for rate in FALSE_DISCOVERY_RATES:
+    for _ in range(ITERATION_COUNT):
         # Frequent errors pass for fast motion, so the test is repeated without those that were found so far.
         threshold, scale = _fit_tail(separations[is_clean])
         mean_size = np.median(sizes[(sizes > 0) & ~is_impossible]) / np.log(2)  # if there is only one population
         scale = max(scale, mean_size)
-        is_impossible |= _test_steps(sizes, separations * is_clean, stretches, threshold, scale, rate)
+        rates = _compute_discovery_rates(sizes, separations * is_clean, stretches, threshold, scale)
+        is_impossible |= rates < FALSE_DISCOVERY_RATE
         if not is_impossible.any():
             return ImpossibleSteps(is_impossible, is_impossible, is_impossible)
+        is_suspect = rates < DETOUR_DISCOVERY_RATE
+        is_outlier = is_detour & (is_suspect | np.roll(is_suspect, -1))
+        is_impossible |= is_outlier | np.roll(is_outlier, 1)
         is_clean = has_window & (np.convolve(is_impossible, np.ones(WINDOW_LENGTH - 1))[: len(time)] == 0)
 
-    # A position is wrong if both of its steps are, or if one is and its neighbours are closer to each other than to it.
-    is_next_impossible = np.roll(is_impossible, -1)
-    bypasses = np.roll(_compute_squared_distances(time, axes, 2), -1)
-    is_detour = 2 * bypasses < np.minimum(sizes, np.roll(sizes, -1))
-    is_outlier = np.where(is_detour, is_impossible | is_next_impossible, is_impossible & is_next_impossible)
-    is_impossible |= is_outlier | np.roll(is_outlier, 1)
-
+    is_outlier = is_impossible & np.roll(is_impossible, -1)
     kept = np.flatnonzero(~is_outlier)
     is_far = np.zeros_like(is_impossible)
     distances = _compute_squared_distances(time[kept], axes.take(kept, axis=1), 1)
-    is_far[kept] = distances > threshold - scale * np.log(rate)
+    is_far[kept] = distances > threshold - scale * np.log(DETOUR_DISCOVERY_RATE)
     return ImpossibleSteps(is_impossible, is_outlier, is_impossible & is_far)
 
 
-def _test_steps(
-    sizes: np.ndarray, separations: np.ndarray, stretches: Runs, threshold: float, scale: float, rate: float
+def _compute_discovery_rates(
+    sizes: np.ndarray, separations: np.ndarray, stretches: Runs, threshold: float, scale: float
 ) -> np.ndarray:
-    """Return which squared steps are too long for the tail, and for any rarer motion in the windows near them."""
-    candidates = np.flatnonzero(sizes > threshold - scale * np.log(rate))
+    """Return the false discovery rate at which each squared step is too long for the tail and the motion near it."""
+    candidates = np.flatnonzero(sizes > threshold - scale * np.log(DETOUR_DISCOVERY_RATE))
     nearby_rows = candidates[:, None] + np.arange(1 - LOCAL_RADIUS, 2 + LOCAL_RADIUS)
     is_same_stretch = stretches.run_index.take(nearby_rows, mode="clip") == stretches.run_index[candidates, None]
     local_separations = np.max(separations.take(nearby_rows, mode="clip") * is_same_stretch, axis=1, initial=0)
     scales = np.maximum(scale, LOCAL_FACTOR * (local_separations - threshold))
-    log_p_values = -(sizes[candidates] - threshold) / scales  # Eq P3
-    is_impossible = np.zeros(len(sizes), dtype=bool)
-    is_impossible[candidates[_select_discoveries(log_p_values, np.count_nonzero(sizes), rate)]] = True
-    return is_impossible
-
-
-def _select_discoveries(log_p_values: np.ndarray, test_count: int, rate: float) -> np.ndarray:
-    """Return the indices that Benjamini and Hochberg's procedure rejects: the more, the less extreme each must be."""
-    order = np.argsort(log_p_values)
-    limits = np.log(rate * np.arange(1, len(order) + 1) / test_count)
-    return order[: np.flatnonzero(log_p_values[order] <= limits).max(initial=-1) + 1]
+    p_values = np.exp(-(sizes[candidates] - threshold) / scales)  # Eq P3
+    # Benjamini and Hochberg's procedure: the more steps are wrong, the less extreme each must be.
+    order = np.argsort(-p_values)
+    ranks = np.arange(len(order), 0, -1)
+    rates = np.ones(len(sizes))
+    rates[candidates[order]] = np.minimum.accumulate(p_values[order] * np.count_nonzero(sizes) / ranks)
+    return rates
 
 
 def _equalize_axes(xyz: np.ndarray, stretches: Runs) -> np.ndarray:

@@ -90,13 +90,14 @@ def test_track_msd_equals_its_definition_with_missed_frames(tmp_path):
     assert len(pd.read_csv(tmp_path / "track_msd.csv")) == len(curves)
 
 
-def test_files_are_the_replicates_of_a_condition_and_do_not_affect_each_other():
+def test_files_are_the_replicates_of_a_condition_and_affect_each_other_only_through_states():
     files = [Tracks.from_table(experiment(seed, modes="normal,directed", tracks=3)) for seed in range(3)]
     together = diffmodes.analyze(files)
     shares = pd.DataFrame(together.comparisons["shares"]).query("mode == 'normal'")
     assert shares.resampled.tolist() == ["tracks"] * 3 + ["files"]
     assert shares.file.tolist() == ["table", "table (2)", "table (3)", ""]
-    assert np.array_equal(together.positions["p_normal"][:600], diffmodes.analyze(files[0]).positions["p_normal"])
+    pooled, alone = (diffmodes.analyze(each, states="off").positions["p_normal"] for each in (files, files[0]))
+    assert np.array_equal(pooled[:600], alone)
 
 
 @pytest.mark.parametrize("method", METHODS)

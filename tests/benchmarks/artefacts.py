@@ -92,7 +92,7 @@ ERRORS = {
         rng, record_walks(rng, dims), share, name == "links"
     )
     for name in ("links", "centres")
-    for share in (0.002, 0.02, 0.15)
+    for share in (0.005, 0.02, 0.15)
 }
 INTERPOLATED = {
     f"{share:.0%} filled, rounded to {resolution:g}": lambda rng, dims, share=share, resolution=resolution: (

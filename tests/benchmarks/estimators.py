@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 from markdown_table import print_heading, print_row
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "helpers"))
+
+from simulated_segments import estimate_camera, simulate_segments
+
 import diffmodes
 from diffmodes import sim
 from diffmodes.features.fitting.estimators import estimate_parameters
-from diffmodes.features.fitting.segment_curves import Segments
-from diffmodes.features.runs import Runs
 from diffmodes.segment.pipeline.paper_fits import fit_paper_models
 from diffmodes.sim.free import compute_speed_from_directedness
 from diffmodes.sim.traps import compute_radius_from_boundedness
@@ -32,16 +34,10 @@ CASES = {
 RECORDINGS = {  # positions, dimensions, camera
     "30": (30, 2, {}),
     "100": (100, 2, {}),
-    "1,000": (1000, 2, {}),
+    "400": (400, 2, {}),
     "100, 3D": (100, 3, {}),
     "100, blur and gaps": (100, 2, {"exposure": 1, "missed": 0.1}),
 }
-
-
-def simulate_segments(rng, mode, count, length, camera, dimension_count=2, **parameters):
-    plan = sim.plan(np.arange(count), sim.MODES.index(mode), length, **parameters)
-    track, frame, xyz, _ = sim.simulate(rng, plan, camera, dims=dimension_count)
-    return Segments(frame, xyz, Runs.from_equal_values(track), np.full(count, mode))
 
 
 def compute_cramer_rao_bound(step_count, noise, dimension_count):
@@ -55,8 +51,8 @@ def measure_setting(rng, name, truth, snr, position_count, dimension_count, came
     speed = truth if mode == "directed" else 0
     noise = np.hypot(1, speed) / snr
     camera = sim.Camera(noise, **camera_settings)
-    segments = simulate_segments(rng, mode, SEGMENT_COUNT, position_count, camera, dimension_count, **{name: truth})
-    estimate = estimate_parameters(segments).parameters[name]
+    segments = simulate_segments(rng, mode, camera, SEGMENT_COUNT, position_count, dimension_count, **{name: truth})
+    estimate = estimate_parameters(segments, estimate_camera(segments)).parameters[name]
     paper_values = fit_paper_models(segments)[f"msd_{name}"]
     has_value = ~np.isnan(estimate.value)
     rmse = np.sqrt(np.mean((estimate.value[has_value] - truth) ** 2))
@@ -102,7 +98,7 @@ def report_detected_segments(rng):
     truth = {"D": 1, "speed": 1.0, "radius": 3.5, "alpha": 0.5}
     print_heading("", "SNR", "segments under 100: bias %", "coverage %", "from 100: bias %", "coverage %")
     for snr in SNRS:
-        plan = sim.random_plan(rng, 800, 500, range(4), 110, **truth)
+        plan = sim.random_plan(rng, 400, 500, range(4), 110, **truth)
         track, frame, xy, _ = sim.simulate(rng, plan, sim.Camera(1 / snr))
         tracks = diffmodes.Tracks.from_table({"track": track, "frame": frame, "x": xy[:, 0], "y": xy[:, 1]})
         segments = diffmodes.analyze(tracks).segments
@@ -117,7 +113,7 @@ def report_detected_segments(rng):
             print_row(name, snr, *cells)
 
 
-def report_camera(rng, file_count=20):
+def report_camera(rng, file_count=10):
     """The noise and exposure of files of 100 free tracks of 100 positions, at a noise of 0.3 unless it varies."""
     varied_D = np.geomspace(0.01, 3, 100)
     files = {
@@ -129,12 +125,13 @@ def report_camera(rng, file_count=20):
     for (label, (D, noise)), exposure in product(files.items(), (0, 0.5, 1)):
         rows = []
         for _ in range(file_count):
-            fits = estimate_parameters(simulate_segments(rng, "normal", 100, 100, sim.Camera(noise, exposure), D=D))
-            lowest, highest = fits.camera.exposure_range
-            estimate = fits.parameters["D"]
+            segments = simulate_segments(rng, "normal", sim.Camera(noise, exposure), 100, 100, D=D)
+            camera = estimate_camera(segments)
+            lowest, highest = camera.exposure_range
+            estimate = estimate_parameters(segments, camera).parameters["D"]
             coverage = np.mean((estimate.low <= D) & (estimate.high >= D))
             bias = np.mean(estimate.value / D) - 1
-            rows.append((fits.camera.exposure, lowest <= exposure <= highest, fits.camera.noise_varies, bias, coverage))
+            rows.append((camera.exposure, lowest <= exposure <= highest, camera.noise_varies, bias, coverage))
         exposures, *fractions = np.transpose(rows)
         print_row(label, exposure, format_range(exposures, 2), *(format_range([100 * f.mean()], 0) for f in fractions))
 

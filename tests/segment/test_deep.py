@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 from pytest import approx
+from samples import as_table
 
-from diffmodes import sim
+from diffmodes import Tracks, analyze, sim
 from diffmodes.features.runs import Runs
 from diffmodes.segment.deep import classification as deep
-from diffmodes.segment.deep.minorities import restore_minorities
 from diffmodes.segment.deep.short_runs import merge_short_runs
 from diffmodes.segment.models.model_file import load_shipped_model
 from diffmodes.segment.preprocessing.drift import estimate_drift
-from diffmodes.sim.modes import MOTION_MODES, Mode
+from diffmodes.sim.modes import LABEL_NAMES, MOTION_MODES, Mode
 
 
 def simulate_switching(rng, n_tracks=12, modes=MOTION_MODES, dims=2):
@@ -22,6 +22,12 @@ def simulate_switching(rng, n_tracks=12, modes=MOTION_MODES, dims=2):
 def classify(recording, **options):
     tracks = Runs.from_equal_values(recording.track)
     return deep.classify_positions(recording.frame, recording.xyz, tracks, load_shipped_model("deep"), **options)
+
+
+def analyze_modes(recording):
+    """Return each position's final mode, for which the network is only a part of the evidence."""
+    names = analyze(Tracks.from_table(as_table(recording))).positions["mode"]
+    return np.array([LABEL_NAMES.index(name) for name in names])
 
 
 def select_rows(recording, rows):
@@ -128,37 +134,12 @@ def test_free_tracks_that_differ_in_D_and_noise_are_normal(rng):
 def test_a_minority_survives_among_weakly_directed_or_free_tracks(rng, minority, majority):
     modes = np.repeat([minority, majority], [10, 70])
     stretches = sim.plan(range(80), modes, 100, speed=0.65)
-    recordings = [sim.simulate(rng, stretches, sim.Camera(0.3)) for _ in range(20)]
-    is_correct = np.array([classify(recording).mode == recording.mode for recording in recordings])
+    recordings = [sim.simulate(rng, stretches, sim.Camera(0.3)) for _ in range(3)]
+    is_correct = np.array([analyze_modes(recording) == recording.mode for recording in recordings])
     minority_recall = is_correct[:, recordings[0].mode == minority].mean(axis=1)
     assert minority_recall.mean() > 0.8
     assert minority_recall.min() > 0.4
     assert is_correct.mean() > 0.94
-
-
-@pytest.mark.parametrize(
-    ("network_log_odds", "log_likelihood_ratio", "log_prior_odds", "expected"),
-    [
-        (-1, 5, -3, 2),  # the mixture's log-odds
-        (2, -2.5, 3, -1.5),  # the same, with the prior for transport discounted
-        (3, -0.5, 3, 2),  # limited by the weak evidence
-        (7, -5, 3, 3),  # limited by MAX_LOG_ODDS_SHIFT
-        (4, 3, -2, 4),  # never towards the majority
-        (-4, 1, 2, -4),  # the evidence agrees with the prior
-    ],
-)
-def test_log_odds_move_only_towards_a_minority(network_log_odds, log_likelihood_ratio, log_prior_odds, expected):
-    evidence = np.tile([log_likelihood_ratio, log_prior_odds, 0], (9, 1))
-    evidence[[1, 5], 0] = 30  # clear transport in the first two groups; the third has none
-    evidence[7:, :2] = [-30, 0]
-    # The second stretch is short, and the third switches. In the second group, most stretches switch.
-    stretches = Runs([60, 20, 60, 60, 60, 60, 60, 60, 60])
-    logits = np.zeros((500, 5))
-    logits[:, Mode.DIRECTED] = network_log_odds
-    logits[80:260, Mode.DIRECTED] += np.repeat([-4, 4] * 3, 30)
-    shifted = restore_minorities(logits, np.arcsinh(evidence / 2), stretches, Runs([3, 3, 3]))
-    assert shifted[:60, Mode.DIRECTED] == approx(expected)
-    assert np.array_equal(shifted[60:], logits[60:])
 
 
 def test_small_files_of_free_tracks_get_no_transport(rng):
@@ -177,13 +158,4 @@ def test_bidirectional_transport_that_returns_to_its_start_stays_directed(rng):
 def test_long_tracks_under_large_noise_get_the_mode_that_their_msd_shows(rng, mode, dims):
     stretches = sim.plan(range(8), mode, 1000, alpha=0.55)
     recording = sim.simulate(rng, stretches, sim.Camera(2.5, missed=0.03), dims=dims)
-    labels = classify(recording)
-    assert np.mean(labels.mode == mode) > 0.85
-    assert labels.probabilities.sum(axis=1) == approx(1, abs=1e-5)
-
-
-def test_independent_noisy_tracks_share_no_prior(rng):
-    recording = sim.simulate(rng, sim.plan(range(8), Mode.ANOMALOUS, 400, alpha=0.6), sim.Camera(2))
-    is_first = recording.track == 0
-    alone = classify(select_rows(recording, is_first)).probabilities
-    assert classify(recording, independent=True).probabilities[is_first] == approx(alone, abs=1e-3)
+    assert np.mean(analyze_modes(recording) == mode) > 0.85

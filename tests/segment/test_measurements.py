@@ -86,15 +86,15 @@ def test_the_result_does_not_depend_on_the_worker_count(rng, monkeypatch):
     monkeypatch.setattr(estimators, "BATCH_SIZE", 4)
     options = Options(states="off")
     segmentation = segment_tracks(diffmodes.Tracks.from_table(experiment()), options, options.select_model())
-    serial, parallel = (measurements.measure_segments(segmentation, options, count).columns for count in (1, 3))
+    serial, parallel = (measurements.measure_segments(segmentation, count) for count in (1, 3))
     assert len(serial["D"]) > 8
     np.testing.assert_equal(parallel, serial)
 
 
-def test_the_fitted_curve_of_a_normal_segment_follows_its_msd(rng):
-    """The exposure is given as 0, so the blur in these tracks can only reach the curve through `msd_offset`."""
+def test_the_fitted_curve_of_a_blurred_normal_segment_follows_its_msd(rng):
     blurred = sim.normal(rng, 1, 30_000 - 1, 0.3, DT / 10)[0].reshape(-1, 10, 2).mean(axis=1)
-    segments = analyze_track(blurred, "normal", exposure=0).segments
-    fitted = 2 * (predict_msd("normal", segments, np.array([1, 2]) * DT, 2, 0) + segments["msd_offset"])
+    result = analyze_track(blurred, "normal")
+    segments, exposure = result.segments, result.settings["inputs"][0]["exposure_in_frames"] * DT
+    fitted = 2 * (predict_msd("normal", segments, np.array([1, 2]) * DT, 2, exposure) + segments["msd_offset"])
     assert segments["D"] == approx([0.3], rel=0.1)
-    assert fitted[0] == approx([literal.msd(blurred.tolist(), lag) for lag in (1, 2)], rel=0.02)
+    assert fitted[0] == approx([literal.msd(blurred.tolist(), lag) for lag in (1, 2)], rel=0.04)

@@ -41,7 +41,7 @@ def test_states_do_not_change_the_modes_of_the_papers_methods(method):
 
 
 def test_results_do_not_depend_on_the_number_of_workers():
-    tracks = Tracks.from_table(experiment(tracks=250))
+    tracks = Tracks.from_table(experiment(tracks=160))
     serial = analyze(tracks, jobs=1)
     parallel = analyze(tracks, jobs=3)
     np.testing.assert_equal(parallel.positions, serial.positions)

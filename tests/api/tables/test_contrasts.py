@@ -23,7 +23,7 @@ def test_contrasts_are_ratios_for_D_and_differences_for_shares():
     factor = np.exp(2.776 * -np.log(0.9) * (2 / 3) ** 0.5)
     assert [ratio[f"estimate{end}"] for end in ("", "_low", "_high")] == approx(0.25 * factor ** np.r_[0, -1, 1], 1e-3)
     assert (ratio["condition"], ratio["reference"], ratio["n_files"]) == ("treated", "control", 3)
-    assert ratio["p_value"] == approx(3 * ratio["p_value_unadjusted"])
+    assert ratio["p_value"] == approx(2 * ratio["p_value_unadjusted"])  # the two shares are one test
     assert get_row(result, "contrasts", quantity="share", mode="immobile")["estimate"] == approx(0.05)
     sentence = "The D of normal segments in 'treated' is 0.25 (0.197–0.317) times that in 'control' (adjusted p < 0.001"
     assert sentence in repr(result) and "The share of" not in repr(result)
@@ -76,6 +76,14 @@ def test_overview_has_one_value_per_file_and_reports_no_difference_between_equal
     rows = get_rows(result, "parameters", level="file", mode="normal")
     assert contrast.reference_file_values + contrast.file_values == tuple(row["median"] for row in rows)
     assert overview.contrast_sentences[0].startswith("No clear difference between 'b' and 'a' in 7 comparisons")
+
+
+def test_the_speed_of_subtracted_drift_is_compared_and_is_0_without_any():
+    assert not get_rows(make_result(CONTROL + TREATED), "contrasts", quantity="drift_speed")
+    flowing = [make_cell("flowing", 1.0, drift_speed=speed) for speed in (0.45, 0.5, 0.55)]
+    row = get_row(make_result(CONTROL + flowing), "contrasts", quantity="drift_speed")
+    assert (row["measure"], row["estimate"]) == ("difference", approx(0.5))
+    assert row["p_value"] < 0.05
 
 
 def test_parameters_of_a_mode_that_hardly_occurs_are_not_compared():

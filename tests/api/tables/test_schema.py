@@ -51,7 +51,8 @@ def test_every_column_scales_with_the_calibration_as_its_dimensions_declare():
     for table_name in original.keys() - {"parameters", "D_distribution"}:  # units by row; bins at fixed values
         for name, values in original[table_name].items():
             dimensions = get_columns(table_name)[name].dimensions
-            if values.dtype.kind == "f" and not name.startswith("feature_"):
+            # The limits of a state's K include the uncertainty of alpha, whose effect depends on the time unit.
+            if values.dtype.kind == "f" and not name.startswith(("feature_", "K_low", "K_high")):
                 exponent = original[table_name].get(dimensions.time_exponent_column, 1)
                 expected = values * 4.0**dimensions.length * 0.5 ** (dimensions.time * exponent)
                 np.testing.assert_allclose(scaled[table_name][name], expected, rtol=0.02, atol=1e-6, err_msg=name)

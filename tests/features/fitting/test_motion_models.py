@@ -35,16 +35,16 @@ def test_the_blurred_power_law_equals_its_integral(alpha, exposure):
 
 @pytest.mark.parametrize("dimension_count", [2, 3])
 def test_the_confined_msd_starts_free_and_levels_off(dimension_count):
-    curve = compute_blurred_confinement(np.array([1e-6, 50]), np.ones(1), dimension_count, 0)[0]
+    curve = compute_blurred_confinement(np.array([1e-6, 50]), 1, dimension_count, 0)
     assert curve == approx([2e-6, 2 / (dimension_count + 2)], rel=0.005)
 
 
 def test_the_blurred_confined_msd_equals_its_integral():
     def compute_sharp_msd(times):
-        return compute_blurred_confinement(times, np.array([4.0]), 2, 0)[0]
+        return compute_blurred_confinement(times, 4, 2, 0)
 
     expected = [blur_numerically(compute_sharp_msd, lag, 0.8) for lag in (1, 3)]
-    assert compute_blurred_confinement(np.array([1.0, 3]), np.array([4.0]), 2, 0.8)[0] == approx(expected, rel=1e-3)
+    assert compute_blurred_confinement(np.array([1.0, 3]), 4, 2, 0.8) == approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("dimension_count", [2, 3])

@@ -91,4 +91,6 @@ def test_of_the_real_controls_only_those_in_a_flow_have_drift_and_none_is_cut_up
     files = {path.stem: prepare_tracks(diffmodes.read_tracks(path), Options()) for path in paths}
     drifting = {name for name, file in files.items() if file.is_drift_subtracted}
     assert drifting == {"free_bulk_water_raw", "free_nta_100nm"}
-    assert max(file.is_impossible_step.mean() for file in files.values()) < 0.02
+    for name, file in files.items():
+        assert len(file.rows) > 0.98 * len(file.tracks.frame), name
+        assert len(file.stretches) - len(file.tracks) < 0.02 * len(file.rows), name
