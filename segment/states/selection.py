@@ -44,11 +44,9 @@ class Search:
         """Return the part of the BIC's penalty that applies."""
         return self.penalty_factor * compute_penalty(model, step_counts)
 
-    def fit(self, model: StateModel, required_objective: float = -np.inf, prior: Prior | None = None) -> Fit:
+    def fit(self, model: StateModel, required_objective: float = -np.inf) -> Fit:
         """Fit a candidate. The fit is abandoned if it will not reach `required_objective`."""
-
-        fit = maximize_posterior(model, self.batch, self.evidence_weight, TOLERANCE, prior, required_objective)
-        return fit
+        return maximize_posterior(model, self.batch, self.evidence_weight, TOLERANCE, None, required_objective)
 
     def evaluate(self, model: StateModel) -> float:
         """Return the objective of `model` as it is."""
@@ -129,7 +127,7 @@ def add_spreads(search: Search, best: Fit) -> Fit:
     has_spread = model.has_spread.copy()
     has_spread[is_tested] = is_significant[:-1]
     candidate = set_spreads(model, has_spread, INITIAL_SPREAD)
-    if is_significant[-1] and search.known.noise is None:
+    if is_significant[-1] and search.known.noise is None and not model.is_camera_fitted[NOISE_SPREAD]:
         candidate = set_camera(candidate, NOISE_SPREAD, INITIAL_SPREAD)
     if np.array_equal(candidate.is_fitted, model.is_fitted):
         return best
@@ -202,13 +200,13 @@ def propose_split(search: Search, best: Fit, state: int) -> StateModel | None:
         return None
     own_search = replace(search, batch=build_batch(search.batch.steps.select_steps(is_own)))
     parent = model.select_states(np.array([state]))
-    children = split_state(parent, 0)
+    # Narrow states find their place quickly and reliably, so the spreads come second.
+    narrow_children = set_spreads(split_state(parent, 0), np.zeros((2, 2), dtype=bool), 0)
+    fit = add_spreads(own_search, own_search.fit(narrow_children))
     # Two states also have twice the nodes, which alone would raise the likelihood.
     parent_score = own_search.evaluate(replace(parent, resolution=2)) - compute_penalty(
         parent, is_own.sum(keepdims=True)
     )
-    required_objective = parent_score + compute_penalty(children, np.full(2, is_own.sum() / 2))
-    fit = own_search.fit(children, required_objective)
-    if fit.objective - compute_penalty(children, fit.step_counts) < parent_score or not are_distinct(fit, [0, 1]):
+    if fit.objective - compute_penalty(fit.model, fit.step_counts) < parent_score or not are_distinct(fit, [0, 1]):
         return None
     return None if find_spurious_states(fit, own_search.batch).any() else split_state(model, state, fit.model)

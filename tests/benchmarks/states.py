@@ -2,7 +2,7 @@
 
     python tests/benchmarks/states.py [SECTION ...] [--data DIRECTORY] [--files N]
 
-The sections are andi, slab, halotag, switching, null, coverage, speed and scaling; by default all. DIRECTORY holds
+The sections are andi, slab, halotag, switching, null, comparisons and speed; by default all. DIRECTORY holds
 benchmark/score_andi.py, benchmark/andi/ and tracks/plain/. Needs the `peers` extra, and OPENBLAS_NUM_THREADS=1.
 """
 
@@ -11,7 +11,6 @@ import contextlib
 import io
 import sys
 import time
-import tracemalloc
 from pathlib import Path
 
 import matplotlib.cm
@@ -21,25 +20,30 @@ from markdown_table import print_heading, print_row
 
 import diffmodes
 from diffmodes.features.runs import Runs
-from diffmodes.segment.states.initialization import SAMPLE_ROW_COUNT
-from diffmodes.segment.states.segment_means import compute_segment_means
+from diffmodes.segment.states.fit import SELECTION_STEP_COUNT
+from diffmodes.tables.table import list_rows
 
 sys.path.append(str(Path(__file__).parents[1] / "helpers"))
-from state_samples import Sample, simulate_slab, simulate_switching
+from state_samples import (
+    Sample,
+    covers,
+    draw_directions,
+    join_samples,
+    list_states,
+    record_paths,
+    simulate_fractional,
+    simulate_free,
+    simulate_runs,
+    simulate_slab,
+    simulate_switching,
+    simulate_traps,
+)
 
 FOCAL_DEPTH = 0.7  # µm
 FRAME_INTERVAL = 0.0075  # s
 PEER_LIFETIMES = ((5, 5), (5, 50), (50, 50))  # ExTrack is slow, and runs on these settings only
 PEER_PIECE_LENGTH = 20
 NO_ESCAPE = [1e6]  # ExTrack's cell dimensions
-SCALING_CASES = (  # positions, track length, and the slow state's D beside a D of 1
-    (100, 100, 1),
-    (100, 100, 0.05),
-    (10**5, 250, 0.05),
-    (10**6, 250, 0.05),
-    (10**6, 10**6, 0.05),
-    (10**6, 2, 0.05),
-)
 MAX_SLOW_D = 0.1  # µm²/s
 TYPE_CODES = {"immobile": 0, "confined": 1}
 
@@ -71,10 +75,6 @@ def convert_to_table(sample):
     )
 
 
-def covers(interval, truth):
-    return (interval[1] <= truth) & (truth <= interval[2])
-
-
 def fit_extrack(tracks, max_D, noise_bounds):
     """Return ExTrack's two-state parameters for (tracks, positions, 2) coordinates, slowest state first."""
     from extrack import tracking
@@ -85,14 +85,14 @@ def fit_extrack(tracks, max_D, noise_bounds):
 
 
 def label_with_extrack(sample):
-    """Fit ExTrack to as many positions as EM uses, and label all tracks, in its fastest arrangement.
+    """Fit ExTrack to as many positions as our choice of states uses, and label all tracks, in its fastest arrangement.
 
     ExTrack loops over the lengths of tracks, so the fit gets pieces of one length, and the labelling batches.
     """
     from extrack import tracking
 
     pieces = Runs.from_starts(sample.tracks.index_in_run % PEER_PIECE_LENGTH == 0)
-    starts = pieces.starts[pieces.lengths == PEER_PIECE_LENGTH][: SAMPLE_ROW_COUNT // PEER_PIECE_LENGTH]
+    starts = pieces.starts[pieces.lengths == PEER_PIECE_LENGTH][: SELECTION_STEP_COUNT // PEER_PIECE_LENGTH]
     parameters = fit_extrack(sample.xyz[starts[:, None] + np.arange(PEER_PIECE_LENGTH)], 3, [0.03, 0.5])
     by_length = {str(xyz.shape[1]): xyz for _, xyz in sample.tracks.group_by_length(sample.xyz)}
     return tracking.predict_Bs(by_length, 1, parameters, cell_dims=NO_ESCAPE, nb_states=2, nb_max=1000)
@@ -135,11 +135,9 @@ def show_slab(_, file_count):
         bound_fraction = rng.uniform(0.1, 0.5)
         D = rng.uniform(2, 10) * FRAME_INTERVAL
         sample = simulate_slab(rng, 12_000, bound_fraction, D, 0.03, FOCAL_DEPTH)
-        fit = sample.fit(focal_depth=FOCAL_DEPTH)
-        bound = fit.parameters.corrected_share[:, 0]
-        free_D = fit.parameters.K[:, -1]
-        errors = [100 * (bound[0] - bound_fraction), 100 * (free_D[0] / D - 1)]
-        rows.append([*errors, covers(bound, bound_fraction), covers(free_D, D), len(fit.parameters.kinds) == 2])
+        bound, *_, free = states = list_states(sample.analyze(focal_depth=FOCAL_DEPTH))
+        errors = [100 * (bound["share_corrected"] - bound_fraction), 100 * (free["D"] / D - 1)]
+        rows.append([*errors, covers(bound, "share_corrected", bound_fraction), covers(free, "D", D), len(states) == 2])
     rows = np.array(rows)
     print_heading("quantity", "mean error", "RMS error", "largest error", "coverage")
     for name, errors, is_covered in zip(("bound fraction (points)", "free D (%)"), rows.T, rows.T[2:]):
@@ -168,7 +166,7 @@ def show_switching(*_):
         for substep_count in (1, 8):
             lengths = np.full(4000, 10)
             sample = simulate_switching(rng, lengths, [0, 0.005], lifetimes, 0.02, substep_count=substep_count)
-            rates = sample.fit().parameters.rates[0, [0, -1], [-1, 0]]
+            rates = 1 / np.array([state["lifetime"] for state in list_states(sample.analyze())])[[0, -1]]
             errors = [100 * (rates * lifetimes - 1)]
             if substep_count > 1 and lifetimes in PEER_LIFETIMES:
                 peer, _ = measure_time(fit_extrack, sample.xyz.reshape(-1, 10, 2), 0.02, [0.005, 0.1])
@@ -176,64 +174,82 @@ def show_switching(*_):
             print_row(lifetimes, "at any time" if substep_count > 1 else "between frames", *np.round(errors))
 
 
+def simulate_population(rng, mode, dims):
+    """Return one population with random sizes, noise and missed frames, and its true parameters."""
+    length = rng.choice([12, 30, 100, 300])
+    track_count = max(rng.choice([1500, 3000, 6000]) // length, 6)
+    noise = rng.uniform(0.1, 0.8)
+    match mode:
+        case "normal":
+            sample, truth = simulate_free(rng, track_count, length, 1, 2 * noise, dims), {"D": 1}
+        case "anomalous":
+            sample, truth = simulate_fractional(rng, track_count, length, 1, 0.5, noise, dims), {"K": 1, "alpha": 0.5}
+        case "confined":
+            sample, truth = simulate_traps(rng, track_count, length, 4, 1, noise, dims), {"D": 1, "radius": 4}
+        case "directed":
+            sample, truth = simulate_runs(rng, track_count, length, 1.5, 1, noise, dims), {"D": 1, "speed": 1.5}
+    return sample.select(rng.random(len(sample.tick)) > rng.choice([0, 0.1])), truth
+
+
 def show_null(_, file_count):
     rng = np.random.default_rng(0)
-    single_state_count = changepoint_count = position_count = covered_count = 0
-    for _ in range(file_count):
-        lengths = 1 + rng.geometric(1 / rng.choice([3, 10, 30, 100]), 2000)
-        lengths = lengths[: 1 + np.searchsorted(lengths.cumsum(), rng.choice([500, 2000, 6000]))]
-        noise = rng.uniform(0, 1.5)
-        sample = simulate_switching(rng, lengths, [1], [1], noise, substep_count=4, is_blurred=rng.random() < 0.5)
-        fit = sample.select(rng.random(len(sample.tick)) > rng.choice([0, 0.1])).fit()
-        single_state_count += len(fit.parameters.kinds) == 1
-        covered_count += covers(fit.parameters.K[:, -1], 1)
-        changepoint_count += fit.is_changepoint.sum()
-        position_count += len(fit.state)
-    print_heading("files", "with one state", "changepoints per 100 positions", "intervals that cover D")
-    print_row(file_count, single_state_count, f"{100 * changepoint_count / position_count:.4f}", covered_count)
+    print_heading("population", "files", "one state of that mode", "intervals that cover", "check objects")
+    for mode in ("normal", "anomalous", "confined", "directed"):
+        is_right, is_covered, is_misfit = [], [], []
+        for index in range(file_count):
+            sample, truth = simulate_population(rng, mode, 2 + (index % 3 == 0))
+            states = list_states(sample.analyze())
+            is_right.append([state["mode"] for state in states] == [mode])
+            is_covered += [covers(states[0], *each) for each in truth.items() if is_right[-1]]
+            is_misfit.append(any(state["misfit"] for state in states))
+        print_row(mode, file_count, *(f"{np.mean(each):.0%}" for each in (is_right, is_covered, is_misfit)))
 
 
-def show_coverage(data, _):
-    table = read_andi(data, 8)
-    segments = pd.DataFrame(analyze_table(table).segments).dropna(subset="alpha")
-    truth = table.groupby("track")["alpha"].first()[segments["track"].astype(int)].to_numpy()
-    is_covered = (segments["alpha_low"] <= truth) & (truth <= segments["alpha_high"])
-    print_heading("segments with alpha", "mean error", "coverage")
-    print_row(len(segments), f"{np.mean(segments['alpha'] - truth):.3f}", f"{is_covered.mean():.0%}")
+def simulate_cell(rng, design, size, length, noise, factor):
+    """Return one cell of about `size` positions. Cells differ by 10 % in D, and `factor` multiplies the free D."""
+    D = factor * rng.lognormal(0, 0.1)
+    track_count = max(int(size * rng.uniform(0.6, 1.4) / length), 4)
+    if design == "binding":
+        return simulate_switching(rng, np.full(3 * track_count, length // 3), [0, D], [25, 25], noise)
+    if design == "loci":
+        counts = 1 + rng.multinomial(track_count, [0.5, 0.5])
+        loci = simulate_fractional(rng, counts[0], length, 0.15 * rng.lognormal(0, 0.1), 0.5, noise)
+        return join_samples(loci, simulate_free(rng, counts[1], length, D, noise))
+    visit_index = np.cumsum(rng.random((track_count, length)) < 1 / 25, axis=1) + rng.integers(2, size=(track_count, 1))
+    headings = np.take_along_axis(draw_directions(rng, track_count, length + 2, 2), visit_index[..., None], axis=1)
+    transport = 2 * rng.lognormal(0, 0.05) * headings * (visit_index % 2)[..., None]
+    diffusion = np.sqrt(2 * D * np.where(visit_index % 2, 1 / factor, 1))[..., None] * rng.normal(size=headings.shape)
+    return record_paths(rng, np.cumsum(transport + diffusion, axis=1), noise)
 
 
-def fit_and_label(sample):
-    """Estimate the camera, fit and decode the states, and compute K and alpha of each visit."""
-    fit = sample.fit()
-    compute_segment_means(fit, Runs.from_equal_values(sample.tracks.run_index, fit.is_changepoint.cumsum()))
+def compare_conditions(rng, design, factor):
+    """Return the clear differences of two conditions, each with its own file count, size, track length and noise."""
+    files = []
+    for condition, condition_factor in (("control", 1), ("treated", factor)):
+        settings = (rng.choice([1000, 3000]), rng.choice([40, 70, 120]), rng.uniform(0.2, 0.5), condition_factor)
+        files += [simulate_cell(rng, design, *settings).to_tracks(condition) for _ in range(rng.integers(3, 9))]
+    contrasts = diffmodes.analyze(files, jobs=1).contrasts
+    return {row["quantity"] for row in list_rows(contrasts) if row["p_value"] < 0.05}
+
+
+def show_comparisons(_, run_count):
+    rng = np.random.default_rng(0)
+    print_heading("cells", "identical conditions with any difference", "twofold D found")
+    for design in ("binding", "loci", "cargo"):
+        false_differences = [compare_conditions(rng, design, 1) for _ in range(run_count // 3)]
+        found = ["D" in compare_conditions(rng, design, 2) for _ in range(run_count // 6)]
+        quantities = ", ".join(sorted(set().union(*false_differences)))
+        false_count = f"{sum(map(bool, false_differences))} of {len(false_differences)} {quantities}"
+        print_row(design, false_count, f"{sum(found)} of {len(found)}")
 
 
 def show_speed(data, _):
     print_heading("experiment", "positions", "seconds", "ExTrack's", "ratio")
-    for experiment in (3,):
-        sample = convert_to_sample(read_andi(data, experiment))
-        _, seconds = measure_time(fit_and_label, sample)
-        _, peer_seconds = measure_time(label_with_extrack, sample)
-        print_row(
-            experiment, len(sample.tick), f"{seconds:.2f}", f"{peer_seconds:.0f}", f"{peer_seconds / seconds:.0f}"
-        )
-
-
-def show_scaling(*_):
-    rng = np.random.default_rng(0)
-    fit_and_label(simulate_switching(rng, [100], [1], [1], 0.1))  # resolves the lazy imports
-    print_heading("positions", "track length", "seconds", "MB")
-    for position_count, length, slow_D in SCALING_CASES:
-        lengths = np.full(-(-position_count // 250), min(position_count, 250))
-        parts = simulate_switching(rng, lengths, [slow_D, 1], [30, 30], 0)
-        steps = np.diff(parts.xyz, axis=0, prepend=0) * (parts.tick > 0)[:, None]
-        xyz = steps.cumsum(axis=0) + rng.normal(0, 0.1, steps.shape)
-        sample = Sample(np.arange(position_count), xyz, Runs(np.full(position_count // length, length)), None)
-        _, seconds = measure_time(fit_and_label, sample)
-        tracemalloc.start()
-        fit_and_label(sample)
-        print_row(position_count, length, f"{seconds:.2f}", tracemalloc.get_traced_memory()[1] // 10**6)
-        tracemalloc.stop()
+    table = read_andi(data, 3)
+    analyze_table(table[:100])  # resolves the lazy imports
+    _, seconds = measure_time(analyze_table, table)
+    _, peer_seconds = measure_time(label_with_extrack, convert_to_sample(table))
+    print_row(3, len(table), f"{seconds:.2f}", f"{peer_seconds:.0f}", f"{peer_seconds / seconds:.0f}")
 
 
 SECTIONS = {
@@ -242,16 +258,17 @@ SECTIONS = {
     "halotag": show_halotag,
     "switching": show_switching,
     "null": show_null,
-    "coverage": show_coverage,
+    "comparisons": show_comparisons,
     "speed": show_speed,
-    "scaling": show_scaling,
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", choices=SECTIONS)
     parser.add_argument("--data", type=Path, default=Path("../shared"))
-    parser.add_argument("--files", type=int, default=100, help="simulated files in slab and null")
+    parser.add_argument(
+        "--files", type=int, default=60, help="simulated files in slab and null, and runs in comparisons"
+    )
     options = parser.parse_args()
     for name in options.sections or SECTIONS:
         print(f"\n## {name}\n")

@@ -1,213 +1,210 @@
-"""Fits to simulated files whose states are known."""
+"""The conclusions that the model draws from simulated tracks."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from state_samples import Sample, simulate_fractional, simulate_slab, simulate_switching
+from pytest import approx
+from state_samples import (
+    covers,
+    join_samples,
+    list_states,
+    record_paths,
+    simulate_chain,
+    simulate_fractional,
+    simulate_free,
+    simulate_runs,
+    simulate_slab,
+    simulate_switching,
+    simulate_traps,
+)
 
+import diffmodes
 from diffmodes.features.runs import Runs
-from diffmodes.segment.states.distributions import compute_D_distribution, compute_jump_length_cdf, compute_jump_lengths
-from diffmodes.segment.states.fit import NO_STATE, fit_states
-from diffmodes.segment.states.model import StateKind
-from diffmodes.segment.states.segment_means import compute_segment_means
+from diffmodes.segment.states.decoding import decode_states
+from diffmodes.sim.modes import Mode
+from diffmodes.tables.table import list_rows, select_rows
 
 
-def assert_covers(interval, expected, max_ratio):
-    """Check that a (3, ...) interval, widened by half, holds `expected`, and that it is informative."""
-    value, low, high = interval
-    assert np.all(np.abs(value - expected) < 0.75 * (high - low))
-    assert np.all(high < max_ratio * low)
-
-
-@pytest.fixture(scope="module")
-def switching():
-    rng = np.random.default_rng(0)
-    sample = simulate_switching(rng, rng.integers(1, 80, 150), [0.05, 1], [15, 30], 0.1)
-    sample = sample.select(rng.random(len(sample.tick)) > 0.1)
-    return sample, sample.fit()
-
-
-def test_two_states_are_recovered_across_missed_frames(switching):
-    sample, fit = switching
-    parameters = fit.parameters
-    assert parameters.kinds == (StateKind.BROWNIAN,) * 2
-    assert_covers(parameters.K, [0.05, 1], 1.4)
-    assert_covers(parameters.lifetime, [15, 30], 1.7)
-    assert_covers(parameters.rates[:, [0, 1], [1, 0]], [1 / 15, 1 / 30], 1.7)
-    assert_covers(parameters.share, [1 / 3, 2 / 3], 1.5)
-    assert np.isnan(parameters.corrected_share).all()
-    is_single = sample.tracks.repeat(sample.tracks.lengths == 1)
-    np.testing.assert_array_equal(fit.state == NO_STATE, is_single)
-    assert np.mean(fit.state == sample.state, where=~is_single) > 0.94
-    is_change = (fit.state != np.roll(fit.state, 1)) & (sample.tracks.index_in_run > 0)
-    assert fit.is_changepoint[is_change].all()
-
-
-def test_the_model_predicts_the_distributions(switching):
-    _, fit = switching
-    distances = np.array([0.2, 0.5, 1, 2, 4])
-    observed = np.mean(compute_jump_lengths(fit)[:, None] <= distances, axis=0)
-    np.testing.assert_allclose(compute_jump_length_cdf(fit, distances).sum(axis=0), observed, atol=0.015)
-    D, weights = compute_D_distribution(fit)
-    np.testing.assert_allclose(weights.sum(axis=1), fit.parameters.share[0])
-    np.testing.assert_allclose(np.median(D, axis=1), [0.05, 1], rtol=0.15)
-
-
-def test_the_fit_ignores_position_direction_unit_and_track_order(switching):
-    sample, fit = switching
-    tracks, rows = sample.tracks.select(np.random.default_rng(1).permutation(len(sample.tracks)))
-    xyz = 1000 * sample.xyz[rows] @ np.array([[0.6, 0.8], [-0.8, 0.6]]) + 5e4
-    other = Sample(sample.tick[rows] + 7, xyz, tracks, sample.state[rows]).fit()
-    np.testing.assert_allclose(other.parameters.K, 1e6 * fit.parameters.K, rtol=5e-3)
-    np.testing.assert_array_equal(other.state, fit.state[rows])
-
-
-@pytest.mark.parametrize("length", [2, 5, 100])
-def test_one_brownian_population_gives_one_state(length):
-    sample = simulate_switching(np.random.default_rng(length), np.full(2000 // length, length), [1], [1], 0.4)
-    fit = sample.fit(noise=0.4, exposure=0)
-    assert fit.parameters.kinds == (StateKind.BROWNIAN,)
-    assert_covers(fit.parameters.K, 1, 1.3)
-    assert not fit.is_changepoint.any()
-    assert fit.noise_variances[0] == pytest.approx(0.16)
-
-
-def test_a_broad_population_gives_one_state_and_each_track_its_own_K():
-    rng = np.random.default_rng(2)
-    sample = simulate_switching(rng, np.full(100, 50), [1], [1], 0)
-    K = np.exp(rng.normal(0, 0.8, 100))
-    sample.xyz *= sample.tracks.repeat(np.sqrt(K))[:, None]
-    fit = sample.fit()
-    assert fit.parameters.spread[0] == pytest.approx([0.8], abs=0.15)
-    assert fit.parameters.K[0, 0] == pytest.approx(K.mean(), rel=0.08)
-    assert np.sqrt(np.mean(np.log(compute_segment_means(fit, sample.tracks).K / K) ** 2)) < 0.18
-
-
-@pytest.mark.parametrize("is_true", [True, False])
-def test_noise_levels_per_track_are_used_only_if_they_fit(is_true):
-    rng = np.random.default_rng(12)
-    noise = np.tile([0.1, 1.5], 30)
-    sample = simulate_switching(rng, np.full(60, 40), [1], [1], 0)
-    sample.xyz += rng.normal(size=sample.xyz.shape) * (sample.tracks.repeat(noise)[:, None] if is_true else 0.5)
-    camera = replace(sample.estimate_camera(exposure=0), noise_varies=True, track_offsets=2 * noise**2)
-    fit = fit_states(sample.tick, sample.xyz, sample.tracks, camera)
-    assert len(fit.steps.group_noise_variances) == (2 if is_true else 1)
-    assert_covers(fit.parameters.K, [1], 1.3)
-
-
-@pytest.mark.parametrize(("has_gap", "expected_count"), [(False, 1), (True, 2)])
-def test_populations_without_exchange_need_a_gap_between_them(has_gap, expected_count):
-    sample = simulate_switching(np.random.default_rng(13), np.full(100, 100), [1], [1], 0)
-    log_K = np.linspace(-1.5, 1.5, 100)
-    sample.xyz *= sample.tracks.repeat(np.exp((np.sign(log_K) if has_gap else 3 * log_K) / 2))[:, None]
-    assert len(sample.fit(exposure=0, noise=0).parameters.kinds) == expected_count
-
-
-def test_three_populations_are_found_although_two_states_would_overlap():
-    sample = simulate_switching(np.random.default_rng(15), np.full(150, 20), [0.2, 1, 5], [1e9] * 3, 0.15)
-    assert_covers(sample.fit().parameters.K, [0.2, 1, 5], 1.5)
-
-
-def test_heavy_tailed_steps_give_one_state():
-    rng = np.random.default_rng(14)
-    steps = rng.normal(size=(3000, 2)) * rng.choice([0.3, 1], (3000, 1))
-    sample = Sample(np.arange(3000), steps.cumsum(axis=0), Runs(np.full(30, 100)), None)
-    assert len(sample.fit().parameters.kinds) == 1
-
-
-def test_rounded_coordinates_give_one_state():
-    sample = simulate_switching(np.random.default_rng(3), np.full(10, 300), [0.003], [1], 0.1)
-    sample.xyz = sample.xyz.round()
-    assert len(sample.fit().parameters.kinds) == 1
-
-
-@pytest.mark.parametrize("alpha", [0.5, 1.6])
-def test_alpha_is_recovered(alpha):
-    sample = simulate_fractional(np.random.default_rng(4), 60, 60, 2, alpha, 0.2)
-    fit = sample.fit(exposure=0, noise=0.2)
-    assert fit.parameters.kinds == (StateKind.FRACTIONAL,)
-    assert_covers(fit.parameters.alpha, alpha, 1.25)
-    assert_covers(fit.parameters.K, 2, 1.25)
-    means = compute_segment_means(fit, sample.tracks)
-    np.testing.assert_allclose(np.median(means.alpha), alpha, atol=0.06)
-
-
-def test_an_afterimage_is_not_superdiffusion():
-    sample = simulate_fractional(np.random.default_rng(7), 100, 100, 2, 1, 0)
-    paths = sample.xyz.reshape(100, 100, 2)
-    for frame in range(1, 100):
-        paths[:, frame] = 0.4 * paths[:, frame - 1] + 0.6 * paths[:, frame]
-    sample.xyz[:] += np.random.default_rng(8).normal(0, 0.4, sample.xyz.shape)
-    assert sample.fit().parameters.kinds == (StateKind.BROWNIAN,)
-    superdiffusive = simulate_fractional(np.random.default_rng(7), 100, 100, 2, 1.25, 0.4)
-    assert superdiffusive.fit().parameters.alpha[0, 0] == pytest.approx(1.25, abs=0.06)
-
-
-def test_a_segment_that_fits_no_state_keeps_its_own_alpha():
-    sample = simulate_switching(np.random.default_rng(5), np.append(60, np.full(300, 10)), [1], [1], 0)
-    sample.xyz[:60, 0] += 4 * np.arange(60)
-    means = compute_segment_means(sample.fit(state_count=1), sample.tracks)
-    assert means.alpha[0] > 1.5
-    assert np.median(means.alpha) == pytest.approx(1, abs=0.1)
-
-
-def test_the_bound_fraction_is_corrected_for_the_focal_depth():
-    sample = simulate_slab(np.random.default_rng(6), 4000, 0.3, 0.075, 0.03, 0.7)
-    parameters = sample.fit(focal_depth=0.7).parameters
-    assert parameters.kinds == (StateKind.IMMOBILE, StateKind.BROWNIAN)
-    assert parameters.share[0, 0] > 0.38
-    assert_covers(parameters.corrected_share, [0.3, 0.7], 1.35)
-    assert_covers(parameters.K[:, 1], 0.075, 1.2)
-    assert not parameters.K[:, 0].any()
-
-
-def test_blur_and_axial_noise_are_fitted_in_three_dimensions():
-    rng = np.random.default_rng(7)
-    lengths = np.full(150, 30)
-    sample = simulate_switching(
-        rng, lengths, [0, 1], [1e4, 1e4], [0.2, 0.2, 0.6], dims=3, substep_count=8, is_blurred=True
+@pytest.mark.parametrize("dims", [2, 3])
+def test_five_populations_give_five_states_despite_missed_frames(rng, dims):
+    sample = join_samples(
+        simulate_free(rng, 8, 150, 0, dims=dims),
+        simulate_fractional(rng, 8, 150, 0.5, 0.4, 0.3, dims),
+        simulate_traps(rng, 8, 150, 3.5, 1, 0.3, dims),
+        simulate_free(rng, 8, 150, 1, dims=dims),
+        simulate_runs(rng, 8, 150, 1.5, 1, 0.3, dims),
     )
-    fit = sample.fit()
-    assert fit.parameters.kinds == (StateKind.IMMOBILE, StateKind.BROWNIAN)
-    np.testing.assert_allclose(fit.noise_variances, [0.04, 0.36], rtol=0.1)
-    assert fit.exposure > 0.85
-    assert_covers(fit.parameters.K[:, 1], 1, 1.2)
-    assert np.isnan(fit.parameters.lifetime[0]).all()
-    assert (fit.parameters.lifetime[1] > 100).all()
+    result = sample.select(rng.random(len(sample.tick)) > 0.05).analyze()
+    immobile, anomalous, confined, normal, directed = states = list_states(result)
+    assert [state["mode"] for state in states] == ["immobile", "anomalous", "confined", "normal", "directed"]
+    assert [state["share"] for state in states] == approx([0.2] * 5, abs=0.03)
+    assert anomalous["alpha"] == approx(0.4, abs=0.08)
+    assert (confined["radius"], normal["D"], directed["speed"]) == approx((3.5, 1, 1.5), rel=0.1)
+    assert np.isnan([state["lifetime"] for state in states]).all()
+    assert np.isnan([confined["D_long"], directed["run_length"], immobile["speed"]]).all()
+    assert not any(state["misfit"] for state in states)
+    assert result.files[0].record.noise == approx(0.3, rel=0.05)
 
 
-def test_a_file_larger_than_the_sample_is_used_whole():
-    sample = simulate_switching(np.random.default_rng(8), np.full(100, 1000), [1], [1], 0)
-    K = sample.fit(exposure=0, noise=0).parameters.K[:, 0]
-    steps = np.diff(sample.xyz.reshape(100, -1, 2), axis=1)
-    assert K[0] == pytest.approx(np.mean(steps**2) / 2, rel=2e-3)
-    assert np.log(K[2] / K[0]) == pytest.approx(1.96 / np.sqrt(99_900), rel=0.3)
+def test_a_broad_population_gives_one_state_and_each_track_its_own_K(rng):
+    D = np.exp(rng.normal(0, 0.8, 100))
+    result = simulate_free(rng, 100, 50, D).analyze()
+    (state,) = list_states(result)
+    assert (state["D"], state["spread"]) == approx((D.mean(), np.log(D).std()), rel=0.12)
+    assert np.std(np.log(result.segments["K_mean"] / D)) < 0.2
+    assert result.segments["alpha_mean"] == approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize("step_count", [1, 2])
-def test_a_brief_hop_between_two_sites_is_one_changepoint(step_count):
-    rng = np.random.default_rng(9)
-    sample = simulate_switching(rng, np.full(30, 40), [0, 0.02], [1e9, 1e9], 0.015)
-    sample.xyz[:40] = rng.normal(0, 0.015, (40, 2))
-    sample.xyz[:40, 0] += np.clip((np.arange(40) - 19) / step_count, 0, 1) * 0.5
-    fit = sample.fit()
-    assert np.flatnonzero(fit.is_changepoint).tolist() == [20]
-    assert not fit.state[:40].any()
-    assert compute_segment_means(fit, Runs([20, 20, *sample.tracks.lengths[1:]])).K[:2].max() < 1e-5
+def test_alpha_is_uncertain_where_noise_hides_it(rng):
+    precise, noisy = (
+        list_states(simulate_fractional(rng, 8, 200, 0.5, 0.5, noise).analyze())[0] for noise in (0.1, 1.2)
+    )
+    assert covers(precise, "alpha", 0.5) and covers(noisy, "alpha", 0.5)
+    assert noisy["alpha_high"] - noisy["alpha_low"] > 1.5 * (precise["alpha_high"] - precise["alpha_low"])
 
 
-@pytest.mark.parametrize("state_count", [None, 1, 6])
-@pytest.mark.parametrize("lengths", [[6], [2] * 5, [1, 1, 4, 3, 1]])
-def test_the_smallest_files_are_fitted(lengths, state_count):
-    sample = simulate_switching(np.random.default_rng(10), lengths, [1], [1], 0.1)
-    fit = sample.fit(state_count=state_count, focal_depth=5)
-    assert len(fit.parameters.kinds) == (state_count or 1)
-    assert np.isfinite([fit.parameters.K, fit.parameters.corrected_share]).all()
-    np.testing.assert_array_equal(np.isnan(compute_segment_means(fit, sample.tracks).K), np.equal(lengths, 1))
+def test_a_chain_of_three_states_has_no_direct_rate(rng):
+    transition = [[0.96, 0.04, 0], [0.04, 0.92, 0.04], [0, 0.04, 0.96]]
+    sample = simulate_chain(rng, 100, 100, [0.1, 1.5, 20], transition, 0.1)
+    result = sample.analyze()
+    assert [state["D"] for state in list_states(result)] == approx([0.1, 1.5, 20], rel=0.12)
+    rates = select_rows(result.comparisons["state_transitions"], level="file")["rate"]
+    assert rates == approx([0.04, np.nan, 0.04, 0.04, np.nan, 0.04], rel=0.3, nan_ok=True)
+    assert np.mean(result.positions["state"] == sample.state) > 0.92
 
 
-def test_too_few_steps_or_no_motion_give_no_fit():
-    rng = np.random.default_rng(11)
-    assert simulate_switching(rng, [3, 1, 3], [1], [1], 0.1).fit() is None
-    assert simulate_switching(rng, [50], [0], [1], 0).fit() is None
+def test_lifetimes_need_not_be_exponential(rng):
+    durations = rng.integers(45, 76, (60, 6))
+    is_fast = np.array([np.repeat(np.arange(6) + index, each)[:150] % 2 for index, each in enumerate(durations)])
+    steps = rng.normal(size=(60, 150, 2)) * np.where(is_fast, 3, 0.7)[..., None]
+    states = list_states(record_paths(rng, steps.cumsum(axis=1), 0.1).analyze())
+    assert [state["lifetime"] for state in states] == approx([60, 60], rel=0.15)  # time over exits is 74
+
+
+def test_blur_and_noise_are_found_from_two_states(rng):
+    result = simulate_switching(rng, [100] * 60, [0, 1], [40, 40], 0.3, substep_count=10, is_blurred=True).analyze()
+    record = result.files[0].record
+    assert (record.noise, record.exposure_in_frames) == approx((0.3, 1), rel=0.12)
+    assert list_states(result)[1]["D"] == approx(1, rel=0.08)
+
+
+def test_uneven_times_do_not_split_a_population(rng):
+    intervals = rng.choice([0.5, 1, 2], (30, 100))
+    xyz = (rng.normal(size=(30, 100, 2)) * np.sqrt(2 * intervals)[..., None]).cumsum(axis=1).reshape(-1, 2)
+    time = (intervals + rng.uniform(0, 0.01, intervals.shape)).cumsum(axis=1).ravel()
+    table = {
+        "track": np.arange(3000) // 100,
+        "time_s": time,
+        "x": xyz[:, 0],
+        "y": xyz[:, 1],
+    }
+    (state,) = list_states(diffmodes.analyze(diffmodes.Tracks.from_table(table)))
+    assert state["D"] == approx(1, rel=0.08)
+
+
+def test_the_bound_fraction_is_corrected_for_the_focal_depth(rng):
+    bound, free = list_states(simulate_slab(rng, 6000, 0.3, 0.06, 0.03, 0.7).analyze(focal_depth=0.7))
+    assert bound["share"] > 0.37
+    assert bound["share_corrected"] == approx(0.3, abs=0.04)
+    assert free["D"] == approx(0.06, rel=0.06)
+
+
+def test_the_search_radius_is_allowed_for(rng):
+    sample = simulate_free(rng, 100, 40, 1, 0.1)
+    is_cut = np.linalg.norm(sample.tracks.diff(sample.xyz), axis=1) > 2.8
+    cut = replace(sample, tracks=Runs.from_starts(is_cut | (sample.tick == 0)))
+    (state,) = list_states(cut.analyze())
+    assert state["D"] == approx(1, rel=0.1) and not state["misfit"]  # the linked steps alone give 0.68
+
+
+def test_a_migrating_cell_gets_its_mean_speed_and_persistence_time(rng):
+    velocity = rng.normal(size=(40, 800, 2))
+    for time in range(1, 800):
+        velocity[:, time] = np.exp(-1 / 40) * velocity[:, time - 1] + np.sqrt(1 - np.exp(-2 / 40)) * velocity[:, time]
+    (state,) = list_states(record_paths(rng, velocity.cumsum(axis=1)[:, ::10] / 10, 0.1).analyze())
+    assert state["mode"] == "directed"
+    assert state["speed"] == approx(np.sqrt(np.pi / 2), rel=0.08)
+    assert state["persistence_time"] == approx(4, rel=0.25)
+
+
+def test_a_reversal_starts_a_new_segment(rng):
+    result = simulate_runs(rng, 10, 160, 2, 0.2, 0.2, reversal_interval=40).analyze()
+    assert len(result.segments["speed"]) == 40
+    assert result.segments["speed"] == approx(2, rel=0.2)
+    assert list_states(result)[0]["run_length"] == approx(80, rel=0.4)
+
+
+def test_one_clear_run_gets_its_state(rng):
+    sample = join_samples(simulate_free(rng, 200, 100, 1), simulate_runs(rng, 1, 60, 2, 1, 0.3))
+    result = sample.analyze()
+    assert [state["mode"] for state in list_states(result)] == ["normal", "directed"]
+    assert np.mean(result.positions["mode"] == np.where(sample.state, "directed", "normal")) > 0.999
+
+
+def test_the_check_objects_to_steps_that_are_not_gaussian(rng):
+    steps = rng.normal(size=(30, 100, 2))
+    steps *= rng.gamma(12, 1 / 12, (30, 100, 1)) / np.linalg.norm(steps, axis=2, keepdims=True)
+    (state,) = list_states(record_paths(rng, steps.cumsum(axis=1), 0.02).analyze())
+    assert state["misfit"] == "jump lengths"
+
+
+def test_files_share_their_states_and_an_absent_one_stays_absent(rng):
+    def simulate_file(condition, slow_count, factor):
+        parts = [simulate_free(rng, count, 20, D, 0.1) for count, D in ((slow_count, 0.3), (60, 3 * factor)) if count]
+        return join_samples(*parts).to_tracks(condition)
+
+    files = [simulate_file("control", 40, 1) for _ in range(3)] + [simulate_file("mutant", 0, 2) for _ in range(3)]
+    result = diffmodes.analyze(files)
+    slow, fast, mutant_slow, mutant_fast = list_states(result)
+    assert (slow["D"], fast["D"], mutant_fast["D"]) == approx((0.3, 3, 6), rel=0.1)
+    assert (slow["share"], mutant_slow["share"]) == approx((0.4, 0), abs=0.02)
+    clear = {(row["quantity"], row["state"]) for row in list_rows(result.contrasts) if row["p_value"] < 0.05}
+    assert clear == {("share", 0), ("share", 1), ("D", 1)}
+
+
+def test_a_mode_that_a_file_lacks_gets_no_share(rng):
+    mixed = join_samples(simulate_free(rng, 4, 150, 1), simulate_runs(rng, 4, 150, 0.6, 1, 0.3))
+    result = diffmodes.analyze([mixed.to_tracks(), simulate_free(rng, 6, 150, 1).to_tracks()])
+    assert [state["share"] for state in list_states(result, "file")] == approx([0.5, 0.5, 1, 0], abs=0.04)
+
+
+def test_files_in_other_units_have_their_own_states(rng):
+    free, runs = simulate_free(rng, 6, 100, 1), simulate_runs(rng, 6, 100, 2, 1, 0.3)
+    result = diffmodes.analyze([free.to_tracks(), runs.to_tracks(dt=0.1, pixel_size=0.1)])
+    assert [(state["mode"], state["length_unit"]) for state in list_states(result)] == [
+        ("normal", "pixel"),
+        ("directed", "µm"),
+    ]
+
+
+def test_files_may_differ_in_frame_interval_and_dimensions(rng):
+    files = [simulate_free(rng, 20, 80, D, dims=dims).to_tracks(dt=D, pixel_size=1) for D, dims in ((1, 2), (4, 3))]
+    assert [state["D"] for state in list_states(diffmodes.analyze(files), "file")] == approx([1, 1], rel=0.12)
+
+
+def test_the_states_do_not_depend_on_shift_rotation_scale_or_order(rng):
+    sample = join_samples(simulate_free(rng, 8, 100, 1), simulate_runs(rng, 6, 100, 1.5, 1, 0.3))
+    tracks, rows = sample.tracks.select(rng.permutation(14))
+    moved = replace(sample, tracks=tracks, tick=sample.tick[rows], xyz=sample.xyz[rows] @ [[6, 8], [-8, 6]] + 50)
+    expected, actual = sample.analyze(), moved.analyze()
+    assert actual.states["D"] == approx(100 * expected.states["D"], rel=0.01)
+    assert np.array_equal(actual.positions["state"], expected.positions["state"][rows])
+
+
+@pytest.mark.parametrize("state_count", [1, 3])
+def test_the_number_of_states_can_be_fixed(rng, state_count):
+    result = simulate_switching(rng, [60] * 20, [0.1, 2], [20, 20], 0.1).analyze(states=state_count)
+    assert len(list_states(result)) == state_count
+
+
+def test_decoding_merges_brief_visits_and_cuts_at_a_hop():
+    is_fast = np.zeros(60)
+    is_fast[[10, 25, 26]] = [0.9, 1, 1]
+    is_fast[45:] = 1
+    probabilities = np.column_stack([1 - is_fast, is_fast])
+    state, is_entry = decode_states(
+        probabilities, np.zeros(60), [Mode.IMMOBILE, Mode.NORMAL], np.zeros((60, 2)), Runs([60])
+    )
+    assert state.tolist() == [0] * 45 + [1] * 15
+    assert np.flatnonzero(is_entry).tolist() == [25, 45]
