@@ -8,11 +8,12 @@ from diffmodes.features.runs import Runs
 from diffmodes.segment.deep.short_runs import merge_short_runs
 from diffmodes.sim.modes import Mode
 
-SWITCH_COST = 0.2  # a change of state must be expected to correct this many steps
+SWITCH_COST = 0.3  # a change of state must be expected to correct this many steps
 MIN_VISIT_LENGTH = 3  # steps: a briefer visit is too short to measure, and is merged into a neighbour
 LOCATION_RADIUS = 5  # steps on either side over which the probability of a change is gathered
 MIN_REVERSAL_PROBABILITY = 0.7  # that a run has taken a new heading
 MAX_HOP_PROBABILITY = 1e-9  # of a merged step under its segment's state: the particle has then left its site
+MIN_SITE_LENGTH = 10  # steps on either side of such a hop
 CHUNK_STEP_COUNT = 60_000
 
 
@@ -43,6 +44,7 @@ def decode_states(
         mode = np.array(modes)[state[rows]]
         reversals = entry_probabilities[rows] * own * np.roll(own, 1) * (mode == Mode.DIRECTED)
         hops = (own < MAX_HOP_PROBABILITY) & np.isin(mode, [Mode.IMMOBILE, Mode.CONFINED])
+        hops &= _find_interior(visits, MIN_SITE_LENGTH)
         reversals *= _find_turns(displacement[rows])
         is_entry[rows] = _find_peaks(reversals + hops, visits) | (visits.index_in_run == 0)
     return state, is_entry & (sequences.index_in_run > 0)
@@ -69,11 +71,14 @@ def _locate_changepoints(state: np.ndarray, probabilities: np.ndarray, sequences
     return np.repeat(state[visits.starts], np.diff(starts, append=len(state)))
 
 
+def _find_interior(visits: Runs, margin: int) -> np.ndarray:
+    """Return which steps lie more than `margin` from both ends of their visit."""
+    return np.minimum(visits.index_in_run, visits.repeat(visits.lengths) - visits.index_in_run) > margin
+
+
 def _find_peaks(probabilities: np.ndarray, visits: Runs) -> np.ndarray:
     """Return the likeliest step of each event within a visit, from the probability that it occurs at each step."""
-    remaining_counts = visits.repeat(visits.lengths) - visits.index_in_run
-    is_interior = (visits.index_in_run > LOCATION_RADIUS) & (remaining_counts > LOCATION_RADIUS)
-    padded = np.pad(probabilities * is_interior, LOCATION_RADIUS)
+    padded = np.pad(probabilities * _find_interior(visits, LOCATION_RADIUS), LOCATION_RADIUS)
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * LOCATION_RADIUS + 1)
     rows = np.flatnonzero(np.convolve(padded, np.ones(windows.shape[1]), "valid") > MIN_REVERSAL_PROBABILITY)
     is_peak = np.zeros(len(probabilities), dtype=bool)

@@ -10,7 +10,7 @@ import numpy as np
 from diffmodes.segment.states.optimization import Fit
 
 WEIGHT_PER_VISIT = 4.0  # the sum of the exponents over a visit of the mean length
-WEIGHT_RANGE = (0.012, 0.08)  # per step
+WEIGHT_RANGE = (0.03, 0.08)  # per step
 SELECTION_WEIGHT = 0.06  # per step, while states are added and removed
 COARSENESS_WEIGHT = 0.1  # broad populations add this times their squared coarseness: nodes describe them less well
 
@@ -39,5 +39,5 @@ def choose_evidence_weights(fit: Fit) -> EvidenceWeights:
     change_rate = fit.expectation.exit_counts.sum(axis=0)[modes[:, None] != modes].sum() / fit.step_counts.sum()
     weight = float(np.clip(WEIGHT_PER_VISIT * change_rate, *WEIGHT_RANGE))
     fit_weight = COARSENESS_WEIGHT * fit.coarseness**2
-    prior_exponent = (WEIGHT_RANGE[0] / (fit_weight + weight)) ** 2
+    prior_exponent = (WEIGHT_RANGE[0] / (fit_weight + weight)) ** 3
     return EvidenceWeights(fit_weight + weight, fit_weight + SELECTION_WEIGHT, fit_weight, prior_exponent)

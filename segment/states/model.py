@@ -42,7 +42,7 @@ MOTION_PRIOR = np.array(
     ]
 )
 CAMERA_PRIOR = np.array(
-    [(-2.0, 4.0, 1.5, -16, 16), (-1.0, 4.0, 1.5, -16, 16), (0.0, 1.0, 0.2, 0.02, 2), (0.5, 0.5, 0.2, 0.1, 1)]
+    [(-2.0, 4.0, 1.5, -16, 16), (-1.0, 4.0, 1.5, -16, 16), (0.0, 1.0, 0.2, 0.02, 3), (0.5, 0.5, 0.2, 0.1, 1)]
 )
 INITIAL_PRIOR = (0.0, 3.0, 2.0, -15, 15)  # of the logit of starting in a state
 PACE_PRIOR = (0.0, 0.5, 0.3, -3, 3)
@@ -150,7 +150,7 @@ class StateModel:
     @cached_property
     def nodes(self) -> Nodes:
         """The quadrature nodes."""
-        has_noise_spread = bool(self.is_camera_fitted[NOISE_SPREAD])
+        has_noise_spread = bool(self.camera[:, NOISE_SPREAD].any())
         rules = [
             build_quadrature((*has_spread, has_noise_spread), self.resolution)
             for has_spread in self.has_spread.tolist()
@@ -256,17 +256,3 @@ def compute_mean_msd(model: StateModel, lag: float, dimension_count: int) -> np.
     """Return each state's true MSD per axis at one `lag`, at the mean of the parameter sets."""
     node_msd = compute_node_msd(model, model.motion.mean(axis=0), lag, dimension_count)
     return (node_msd * model.nodes.weight) @ model.nodes.membership
-
-
-def compute_coarseness(model: StateModel) -> np.ndarray:
-    """Return each state's variance, between its members, of ln of the mean squared step plus that of the shape.
-
-    The larger it is, the farther apart the state's nodes lie.
-    """
-    nodes = model.nodes
-    camera = model.camera.mean(axis=0)
-    motion = model.motion.mean(axis=0)
-    noise_variance = np.exp(camera[LOG_NOISE] + camera[NOISE_SPREAD] * nodes.points[2])
-    log_squares = np.log(compute_node_msd(model, motion, 1.0, 2) + 2 * noise_variance)
-    means, squared_means = (np.array([log_squares, log_squares**2]) * nodes.weight) @ nodes.membership
-    return squared_means - means**2 + motion[:, SHAPE_SPREAD] ** 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from diffmodes.segment.states.gradient import compute_gradient
 from diffmodes.segment.states.likelihood import Expectation, run_e_step
-from diffmodes.segment.states.model import StateModel, compute_coarseness
+from diffmodes.segment.states.model import K_SPREAD, NOISE_SPREAD, StateModel
 from diffmodes.segment.states.steps import Batch
 
 MAX_ITERATION_COUNT = 40
@@ -15,7 +15,7 @@ MAX_CHANGE = 1.5  # of any parameter in one iteration
 STEP_LENGTHS = (1.0, 0.3, 0.1, 0.02)  # of the line search
 MEMORY_LENGTH = 6  # the number of earlier iterations that correct the curvature
 MAX_COARSENESS = 3.0  # beyond this, the nodes say almost nothing about a visit
-RUGGEDNESS = 5e-4  # of the objective, per step and squared unit of `compute_coarseness`
+RUGGEDNESS = 5e-4  # of the objective, per step and squared unit of coarseness
 REMAINING_GAIN_FACTOR = 10  # all later iterations together rarely gain more than this many times the next one
 
 
@@ -42,10 +42,10 @@ class Fit:
 
     @cached_property
     def coarseness(self) -> float:
-        """The mean of `compute_coarseness` over the steps."""
-        if len(self.model.nodes.state) == self.model.state_count:
-            return 0.0
-        return min(np.average(compute_coarseness(self.model), weights=self.step_counts), MAX_COARSENESS)
+        """The mean over the steps of their state's squared spreads. The larger it is, the farther apart the nodes."""
+        model = self.model
+        variances = np.sum(model.motion[..., K_SPREAD:] ** 2, axis=2) + model.camera[:, [NOISE_SPREAD]] ** 2
+        return min(float(np.average(variances.mean(axis=0), weights=self.step_counts)), MAX_COARSENESS)
 
     @property
     def ruggedness(self) -> float:

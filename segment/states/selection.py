@@ -122,12 +122,11 @@ def add_spreads(search: Search, best: Fit) -> Fit:
     columns = [*motion_indices[..., : SHAPE + 1][:, is_tested].T, camera_indices[:, LOG_NOISE]]
     shifts = np.array([DIFFERENCE_STEP * np.isin(indices, column) for column in columns])
     scores = compute_scores(model, search.batch, search.evidence_weight, shifts)
-    z = measure_heterogeneity(scores, search.batch.steps.pieces)
-    is_significant = z > MIN_HETEROGENEITY
+    *is_varied, is_noise_varied = measure_heterogeneity(scores, search.batch.steps.pieces) > MIN_HETEROGENEITY
     has_spread = model.has_spread.copy()
-    has_spread[is_tested] = is_significant[:-1]
+    has_spread[is_tested] = is_varied
     candidate = set_spreads(model, has_spread, INITIAL_SPREAD)
-    if is_significant[-1] and search.known.noise is None and not model.is_camera_fitted[NOISE_SPREAD]:
+    if is_noise_varied and model.is_camera_fitted[LOG_NOISE]:
         candidate = set_camera(candidate, NOISE_SPREAD, INITIAL_SPREAD)
     if np.array_equal(candidate.is_fitted, model.is_fitted):
         return best
@@ -138,7 +137,10 @@ def remove_spreads(search: Search, best: Fit) -> Fit:
     """Remove each small spread that gains less than its penalty."""
     model = best.model
     score = best.objective - compute_penalty(model, best.step_counts)
-    spreads = np.append(model.motion[..., K_SPREAD:].mean(axis=0), model.camera[:, NOISE_SPREAD].mean())
+    spreads = np.append(
+        model.motion[..., K_SPREAD:].mean(axis=0),
+        model.camera[:, NOISE_SPREAD].mean() * model.is_camera_fitted[NOISE_SPREAD],
+    )
     for index in np.flatnonzero((spreads > 0) & (spreads < 2 * INITIAL_SPREAD)):
         if index == len(spreads) - 1:
             candidate = set_camera(model, NOISE_SPREAD, 0)
@@ -199,14 +201,17 @@ def propose_split(search: Search, best: Fit, state: int) -> StateModel | None:
     if not (is_varied and is_own.any()):
         return None
     own_search = replace(search, batch=build_batch(search.batch.steps.select_steps(is_own)))
-    parent = model.select_states(np.array([state]))
-    # Narrow states find their place quickly and reliably, so the spreads come second.
-    narrow_children = set_spreads(split_state(parent, 0), np.zeros((2, 2), dtype=bool), 0)
-    fit = add_spreads(own_search, own_search.fit(narrow_children))
+    parent = replace(model.select_states(np.array([state])), is_camera_fitted=np.zeros_like(model.is_camera_fitted))
     # Two states also have twice the nodes, which alone would raise the likelihood.
-    parent_score = own_search.evaluate(replace(parent, resolution=2)) - compute_penalty(
-        parent, is_own.sum(keepdims=True)
-    )
+    parent_penalty = compute_penalty(parent, is_own.sum(keepdims=True))
+    parent_score = own_search.evaluate(replace(parent, resolution=2)) - parent_penalty
+    children = split_state(parent, 0)
+    required_objective = parent_score + compute_penalty(children, np.full(2, is_own.sum() / 2))
+    # Narrow states find their place quickly and reliably. If they fall short, the halves may both be broad.
+    fit = own_search.fit(set_spreads(children, np.zeros((2, 2), dtype=bool), 0), required_objective)
+    if parent.has_spread.any():
+        is_better = fit.objective > required_objective
+        fit = add_spreads(own_search, fit) if is_better else own_search.fit(children, required_objective)
     if fit.objective - compute_penalty(fit.model, fit.step_counts) < parent_score or not are_distinct(fit, [0, 1]):
         return None
     return None if find_spurious_states(fit, own_search.batch).any() else split_state(model, state, fit.model)
