@@ -92,7 +92,7 @@ def estimate_drift(time: np.ndarray, xyz: np.ndarray, stretches: Runs, is_forced
         shared += _fit_coefficients(steps, weights * (steps.velocity - shared), weights, is_forced)
         if not shared.any():
             return Drift()
-    is_rigid = _is_rigid(steps, weights, shared)
+    is_rigid = _is_rigid(steps, shared)
     velocity = shared.mean(axis=1)
     speed = float(np.sqrt(_square(shared)).mean())
     if not (is_rigid or is_forced):
@@ -123,14 +123,16 @@ def _collect_steps(
     return _Steps(velocity, (before + after) / 2, time_index, cells, (fold_count, time_count), moving)
 
 
-def _compute_weights(steps: _Steps, residual: np.ndarray, block_length: int) -> np.ndarray:
+def _compute_weights(steps: _Steps, residual: np.ndarray, block_length: int, transport_power: int = 1) -> np.ndarray:
     """Weight each step by the inverse mobility of its track at that time: immobile spots are the best fiducials.
 
     A net displacement that diffusion does not explain counts as mobility, so transported tracks get little weight.
     """
     blocks = Runs.from_starts(steps.stretches.index_in_run % block_length == 0)
+    step_squares = blocks.sum(_square(residual))
     net_squares = _square(blocks.sum(residual.T).T)
-    mobility = np.maximum(blocks.sum(_square(residual)), net_squares / MAX_DIFFUSIVE_RATIO) / blocks.lengths
+    transport = np.maximum(divide_or_default(net_squares, MAX_DIFFUSIVE_RATIO * step_squares), 1)
+    mobility = step_squares / blocks.lengths * transport**transport_power
     typical_mobility = np.median(mobility) or mobility.mean() or 1
     regulariser = 0.01 + 2 / blocks.lengths**2  # a few steps can be short by chance
     return blocks.repeat(1 / (mobility / typical_mobility + regulariser))
@@ -208,13 +210,15 @@ def _sum_window(values: np.ndarray, before: int, after: int) -> np.ndarray:
     return totals.take(times + after + 1, axis=-1, mode="clip") - totals.take(times - before, axis=-1, mode="clip")
 
 
-def _is_rigid(steps: _Steps, weights: np.ndarray, shared: np.ndarray) -> bool:
+def _is_rigid(steps: _Steps, shared: np.ndarray) -> bool:
     """Test whether the tracks follow the shared motion equally fast.
 
     Their own motion scatters them as much across it as along it. Speeds that differ add to the scatter along it.
     """
     stretches = steps.stretches
     residual = steps.velocity - shared
+    # With the drift removed, what still moves steadily is transported, and says little about the others.
+    weights = _compute_weights(steps, residual, WEIGHT_BLOCK_LENGTHS[-1], transport_power=2)
     heading = np.arctan2(shared[1], shared[0])
     along = np.sum(residual * shared, axis=0)
     across = (residual[1] * np.cos(heading) - residual[0] * np.sin(heading)) * np.sqrt(_square(shared))

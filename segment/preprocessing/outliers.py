@@ -71,6 +71,8 @@ def find_impossible_steps(time: np.ndarray, xyz: np.ndarray, stretches: Runs) ->
         is_outlier = is_detour & (is_suspect | np.roll(is_suspect, -1))
         is_impossible |= is_outlier | np.roll(is_outlier, 1)
         is_clean = has_window & (np.convolve(is_impossible, np.ones(WINDOW_LENGTH - 1))[: len(time)] == 0)
+        if np.count_nonzero(is_clean) < MIN_TAIL_COUNT:
+            break
 
     is_outlier = is_impossible & np.roll(is_impossible, -1)
     kept = np.flatnonzero(~is_outlier)
@@ -135,7 +137,7 @@ def _compute_separations(time: np.ndarray, axes: np.ndarray, stretches: Runs) ->
 
 def _fit_tail(separations: np.ndarray) -> tuple[float, float]:
     """Return where the exponential tail of the fastest motion's squared steps begins, and its scale."""
-    tail_count = min(max(int(TAIL_SHARE * len(separations)), MIN_TAIL_COUNT), len(separations))
+    tail_count = max(int(TAIL_SHARE * len(separations)), MIN_TAIL_COUNT)
     ranks = [-tail_count, -tail_count // 2]
     threshold, median = np.partition(separations, ranks)[ranks]
     return threshold, TAIL_FACTOR * (median - threshold)

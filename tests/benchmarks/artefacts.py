@@ -83,6 +83,9 @@ DRIFTING = {
     "the same, 2 per frame": lambda *args: add_drift(record_walks(*args), lambda frame: 2 * frame),
     "the same, stage jump of 20": lambda *args: add_drift(record_walks(*args), lambda frame: 20 * (frame > 50)),
     "five modes": lambda *args: add_drift(record_modes(*args, MOTION_MODES, 60), compute_curved_path),
+    "five modes, 0.5 per frame": lambda *args: add_drift(
+        record_modes(*args, MOTION_MODES, 60), lambda frame: frame / 2
+    ),
     "500 tracks of 8, two at a time, 1 per frame": lambda *args: record_sparse_drift(*args, 1),
     "the same, at 2 per frame": lambda *args: record_sparse_drift(*args, 2),
     "rotation, 0.3° per frame": lambda *args: add_rotation(record_walks(*args, 20, 200, step=0.3), 0.3),

@@ -43,8 +43,8 @@ def make_segments(tracks, mode):
 def estimate_camera(segments, exposure=None, noise=None):
     """Return the camera that an analysis without states fits, if its method gives the segments' own labels."""
     tracks = build_simulated_tracks(segments.runs.run_index, segments.frame, segments.xyz, 1.0)
-    options = Options("dosset", exposure=exposure, noise=noise)
-    prepared = prepare_tracks(tracks, options)
+    options = Options(states="off", exposure=exposure, noise=noise)
+    prepared = prepare_tracks(tracks, Options("dosset"))  # a method of the papers leaves the tracks as they are
     mode = segments.runs.repeat([LABEL_NAMES.index(name) for name in segments.modes])
     labels = Labels.undetermined(len(mode))
     is_labelled = mode < len(MOTION_MODES)

@@ -43,6 +43,12 @@ def test_rare_hops_and_a_rare_fast_track_are_not_flagged(rng, dims):
     assert not one_fast.prepare().is_impossible_step.any()
 
 
+def test_errors_in_every_window_are_found(rng):
+    recording = record_walks(rng, 2, 1, 100)
+    recording.xyz[:, 0] += 100 * (recording.frame // 3)
+    assert recording.prepare().stretches.lengths.tolist() == [3] * 33 + [1]
+
+
 def test_fast_molecules_with_very_short_tracks_are_not_flagged(rng):
     recording = record_walks(rng, 2, 100, 30, step=np.repeat([0.0, 5.0], 1500))
     recording = recording.select((recording.track < 50) | (recording.frame < 3))
