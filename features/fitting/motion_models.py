@@ -77,7 +77,9 @@ def tabulate_shapes(mode: str, dimension_count: int, exposure: float) -> ShapeTa
         msd = compute_msd(mode, motion, TABLE_LAGS, dimension_count, exposure)
     else:
         grid = ALPHAS if mode == "anomalous" else np.ones(1)
-        msd = 2 * compute_blurred_power_law(TABLE_LAGS, grid[:, None], exposure)
+        msd = 2 * compute_blurred_power_law(
+            TABLE_LAGS, grid[:, None], min(exposure, 1) if mode == "anomalous" else exposure
+        )
     return ShapeTable(grid, np.insert(msd, 0, 0, axis=1))
 
 
@@ -186,8 +188,13 @@ class Motion:
 
 
 def compute_msd(mode: str, motion: Motion, lag: np.ndarray, dimension_count: int, exposure: ArrayLike) -> np.ndarray:
-    """Return a mode's MSD per axis, with motion blur and without noise (Eq S1-S3). No `lag` is less than `exposure`."""
+    """Return a mode's MSD per axis, with motion blur and without noise (Eq S1-S3).
+
+    Free diffusion loses 2De/3 at any exposure e. For the other curves, an exposure ends at the shortest lag.
+    """
     free_shape = lag - np.divide(exposure, 3)
+    if mode != "normal":
+        exposure = np.minimum(exposure, np.atleast_1d(lag).min(axis=-1, keepdims=True))
     match mode:
         case "immobile":
             return np.zeros_like(motion.K * lag)

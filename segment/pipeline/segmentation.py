@@ -21,6 +21,7 @@ from diffmodes.segment.states.camera import describe_camera
 from diffmodes.segment.states.decoding import decode_states
 from diffmodes.segment.states.distributions import StateCheck, check_states
 from diffmodes.segment.states.fit import FileFit, Settings, SharedStates, choose_states, fit_file
+from diffmodes.segment.states.model import NOISE_SPREAD
 from diffmodes.segment.states.parameters import StateEstimates, estimate_states
 from diffmodes.segment.states.posterior import FilePosterior, compute_posterior
 from diffmodes.segment.states.segment_means import compute_segment_means
@@ -127,11 +128,12 @@ def segment_file(
         camera = CameraEstimate.from_known(options.noise or 0, exposure, len(file.tracks))
         return Segmentation(**vars(file), segments=mode_runs, camera=camera)
     fit = fit_file(membership.shared, membership.index, _build_file_steps(file, options))
-    posterior = compute_posterior(fit, worker_count)
+    needs_posterior = options.fits_states or fit.model.is_camera_fitted[NOISE_SPREAD]
+    posterior = compute_posterior(fit, worker_count) if needs_posterior else None
     step_tracks = np.repeat(file.get_track_indices(stretches), stretches.lengths - 1)
     camera = describe_camera(fit, posterior, step_tracks, len(file.tracks))
     segmentation = Segmentation(**vars(file), segments=mode_runs, camera=camera)
-    return _add_states(segmentation, fit, posterior, options) if options.fits_states else segmentation
+    return _add_states(segmentation, fit, posterior, options) if posterior and options.fits_states else segmentation
 
 
 def _has_fixed_labels(options: Options) -> bool:

@@ -12,9 +12,12 @@ NODE_ERROR = 0.15  # of a track's ln noise variance, per unit of its spread: the
 
 
 def describe_camera(
-    fit: FileFit, posterior: FilePosterior, step_tracks: np.ndarray, track_count: int
+    fit: FileFit, posterior: FilePosterior | None, step_tracks: np.ndarray, track_count: int
 ) -> CameraEstimate:
-    """Return the camera of one file. `step_tracks` has the index of each step's track."""
+    """Return the camera of one file. `step_tracks` has the index of each step's track.
+
+    `posterior` is needed only if the noise differs between tracks.
+    """
     model = fit.model
     camera = model.camera[0]
     dimension_count = fit.steps.displacement.shape[1]
@@ -28,14 +31,18 @@ def describe_camera(
     exposure_variance = fit.covariance[exposure_index, exposure_index]
     slope = fit.covariance[noise_index, exposure_index] / exposure_variance if exposure_variance else 0.0
     relative_error = np.sqrt(max(fit.covariance[noise_index, noise_index] - slope**2 * exposure_variance, 0))
-    exposure_range = np.clip(camera[EXPOSURE] + Z_95 * np.sqrt(exposure_variance) * np.array([-1, 1]), 0, 1)
+    exposure_range = np.clip(
+        camera[EXPOSURE] + Z_95 * np.sqrt(exposure_variance) * np.array([-1, 1]), 0, max(camera[EXPOSURE], 1)
+    )
 
     step_counts = np.bincount(step_tracks, minlength=track_count)
-    means = np.bincount(step_tracks, posterior.log_noise, track_count) / np.maximum(step_counts, 1)
-    squares = np.bincount(step_tracks, posterior.squared_log_noise, track_count) / np.maximum(step_counts, 1)
+    means, squares = np.zeros((2, track_count))
+    if posterior:
+        means = np.bincount(step_tracks, posterior.log_noise, track_count) / np.maximum(step_counts, 1)
+        squares = np.bincount(step_tracks, posterior.squared_log_noise, track_count) / np.maximum(step_counts, 1)
     variances = np.maximum(squares - means**2, 0) + (NODE_ERROR * camera[NOISE_SPREAD]) ** 2
     track_offsets = centre * np.exp(means)
-    typical_offset = centre * np.exp(posterior.log_noise.mean(dtype=float))
+    typical_offset = centre * np.exp(np.average(means, weights=step_counts))
     return CameraEstimate(
         exposure=float(camera[EXPOSURE]),
         exposure_range=tuple(exposure_range.tolist()),

@@ -9,6 +9,7 @@ from diffmodes.segment.states.model import (
     K_SPREAD,
     LOG_K,
     LOG_NOISE,
+    LONG_RANGE,
     PACE,
     RATES,
     SHAPE,
@@ -37,14 +38,22 @@ def set_spreads(model: StateModel, has_spread: np.ndarray, initial_spread: float
 
 
 def add_wobble(model: StateModel) -> StateModel:
-    """Return `model` with a slow, subdiffusive motion of its immobile states, at first a part of the noise."""
+    """Return `model` with a correlated error of its immobile states, at first as large as the noise."""
     is_immobile = np.equal(model.modes, Mode.IMMOBILE)
     motion = model.motion.copy()
-    motion[:, is_immobile, LOG_K] = model.camera[:, [LOG_NOISE]] - 1
-    motion[:, is_immobile, SHAPE] = -1.5
-    camera = model.camera.copy()
-    camera[:, LOG_NOISE] -= 0.4 * model.is_camera_fitted[LOG_NOISE]
-    return replace(model, motion=motion, camera=camera, has_wobble=True)
+    motion[:, is_immobile, LOG_K] = model.camera[:, [LOG_NOISE]] - 2
+    motion[:, is_immobile, SHAPE] = model.camera[:, [LOG_NOISE]] / 2 + 0.5
+    motion[:, is_immobile, LONG_RANGE] = -30  # no leak
+    return replace(model, motion=motion, has_wobble=True)
+
+
+def make_anomalous(model: StateModel, state: int) -> StateModel:
+    """Return `model` with a normal or wobbling `state` as subdiffusive, whatever the classifier calls it."""
+    motion = model.motion.copy()
+    motion[:, state, [SHAPE, LONG_RANGE]] = -1, 0
+    motion[:, state, LOG_K] += 0.5  # subdiffusion takes over a part of the noise
+    modes = tuple(Mode.ANOMALOUS if index == state else mode for index, mode in enumerate(model.modes))
+    return replace(model, modes=modes, motion=motion)
 
 
 def list_reduced_models(model: StateModel) -> list[StateModel]:
@@ -64,6 +73,7 @@ def split_state(model: StateModel, state: int, children: StateModel | None = Non
     motion = model.motion.copy()
     motion[:, pair] = children.motion
     modes = (*model.modes[:-1], children.modes[1])
+    seen_modes = (*model.seen_modes[:-1], children.seen_modes[1])
     chain = model.chain.copy()
     log_shares = children.chain[INITIAL] - np.logaddexp(*children.chain[INITIAL])
     chain[:, pair] += log_shares
@@ -71,13 +81,14 @@ def split_state(model: StateModel, state: int, children: StateModel | None = Non
     chain[RATES][np.ix_(pair, pair)] = children.chain[RATES]
     has_spread = model.has_spread.copy()
     has_spread[pair] = children.has_spread
-    return replace(model, has_spread=has_spread, modes=modes, motion=motion, chain=chain)
+    return replace(model, has_spread=has_spread, modes=modes, seen_modes=seen_modes, motion=motion, chain=chain)
 
 
 def _make_children(parent: StateModel) -> StateModel:
     """Return a slower and a faster copy of one state. The faster copy of an immobile state diffuses, briefly."""
     mode = parent.modes[0]
-    motion = np.repeat(parent.motion, 2, axis=1)
+    twins = parent.select_states(np.zeros(2, int))
+    motion = twins.motion
     chain = np.zeros((4, 2))
     chain[RATES] = np.log(EXCHANGE_RATE)
     if mode == Mode.IMMOBILE:
@@ -85,7 +96,7 @@ def _make_children(parent: StateModel) -> StateModel:
         chain[INITIAL, 1] = -2
         chain[RATES][0, 1] -= 2
         chain[RATES][1, 0] = -2
-        return replace(parent, modes=(mode, Mode.NORMAL), motion=motion, chain=chain)
+        return replace(twins, modes=(mode, Mode.NORMAL), seen_modes=(mode, Mode.NORMAL), motion=motion, chain=chain)
     has_length = mode in (Mode.DIRECTED, Mode.CONFINED)
     K_spread, shape_spread = parent.motion[:, 0, K_SPREAD:].mean(axis=0)
     splits_shape = has_length and 2 * shape_spread > K_spread
@@ -95,4 +106,4 @@ def _make_children(parent: StateModel) -> StateModel:
     motion[..., spread_column] *= 0.4
     if has_length and not splits_shape:
         motion[..., SHAPE] += offsets / 2
-    return replace(parent, modes=(mode, mode), motion=motion, chain=chain)
+    return replace(twins, motion=motion, chain=chain)

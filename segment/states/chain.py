@@ -66,17 +66,21 @@ class SparseTransition:
     offset: int
     left: np.ndarray
     right: np.ndarray
-    ndim = 2
     __array_ufunc__ = None  # so that NumPy leaves `vectors @ self` to `__rmatmul__`
 
     def __rmatmul__(self, vectors: np.ndarray) -> np.ndarray:
         product = vectors @ self.left @ self.right
         product += vectors * self.diagonal
         if self.offset > 0:
-            product[:, self.offset :] += vectors[:, : -self.offset] * self.shifted
+            product[..., self.offset :] += vectors[..., : -self.offset] * self.shifted
         else:
-            product[:, : self.offset] += vectors[:, -self.offset :] * self.shifted
+            product[..., : self.offset] += vectors[..., -self.offset :] * self.shifted
         return product
+
+    @property
+    def ndim(self) -> int:
+        """As for an array: 3 if it holds several matrices."""
+        return self.left.ndim
 
     @property
     def mT(self) -> SparseTransition:
@@ -88,22 +92,26 @@ def build_hidden_chain(model: StateModel, floor: float) -> tuple[np.ndarray, np.
     """Return the float32 initial distribution and transition matrix of the hidden states, ordered by age and node.
 
     Every hidden state can be entered with at least the probability `floor`, so that no step is impossible.
+    A leading axis of `model.chain` and `model.ageing` gives several of each.
     """
     nodes = model.nodes
     node_count = len(nodes.state)
+    hidden_count = AGE_COUNT * node_count
     chain = compute_chain(model.chain, model.ageing, model.has_transition)
-    initial = np.zeros((AGE_COUNT, node_count))
-    initial[-1] = chain.initial[nodes.state] * nodes.weight
-    entries = np.zeros((model.state_count, AGE_COUNT * node_count))
-    entries[:, :node_count] = nodes.membership.T * nodes.weight  # a new visit draws a new node
-    exits = chain.exits[:, nodes.state].reshape(-1, model.state_count)
-    transition = SparseTransition(
-        diagonal=chain.stays[:, nodes.state].ravel().astype(np.float32),
-        shifted=chain.promotions[:-1, nodes.state].ravel().astype(np.float32),
-        offset=node_count,
-        left=np.column_stack([exits, np.ones(len(exits))]).astype(np.float32),
-        right=np.vstack([entries, np.full(len(exits), floor)]).astype(np.float32),
+    leading_shape = chain.initial.shape[:-1]
+    initial = np.full((*leading_shape, 1, hidden_count), floor, dtype=np.float32)
+    initial[..., 0, -node_count:] += chain.initial[..., nodes.state] * nodes.weight
+    # A visit that ends draws its next state, and then a node of that state. The last column and row add the floor.
+    exits = np.ones((*leading_shape, hidden_count, model.state_count + 1), dtype=np.float32)
+    exits[..., :-1] = chain.exits[..., nodes.state, :].reshape(*leading_shape, hidden_count, -1)
+    entries = np.zeros((model.state_count + 1, hidden_count), dtype=np.float32)
+    entries[:-1, :node_count] = nodes.membership.T * nodes.weight
+    entries[-1] = floor
+    stays, promotions = (
+        each[..., nodes.state].reshape(*leading_shape, 1, -1).astype(np.float32)
+        for each in (chain.stays, chain.promotions)
     )
-    if initial.size <= MAX_DENSE_SIZE:
-        return (initial.ravel() + floor).astype(np.float32), np.eye(initial.size, dtype=np.float32) @ transition
-    return (initial.ravel() + floor).astype(np.float32), transition
+    transition = SparseTransition(stays, promotions[..., :-node_count], node_count, exits, entries)
+    return initial, np.eye(
+        hidden_count, dtype=np.float32
+    ) @ transition if hidden_count <= MAX_DENSE_SIZE else transition

@@ -24,7 +24,7 @@ def compute_penalty(model: StateModel, step_counts: np.ndarray) -> float:
 
 def find_unseen_states(fit: Fit, batch: Batch) -> np.ndarray:
     """Return which states have a mode that the classifier does not see in their steps."""
-    probabilities = np.exp(batch.steps.evidence[:, fit.model.modes])
+    probabilities = np.exp(fit.model.select_evidence(batch.steps.evidence.T)).T
     expected_counts = np.sum(fit.expectation.sum_by_state(fit.model, batch) * probabilities, axis=0)
     return expected_counts < MIN_MODE_PROBABILITY * fit.step_counts
 

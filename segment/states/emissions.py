@@ -150,7 +150,7 @@ def compute_coefficients(predictors: Predictors, patterns: Patterns, directed_no
     transport_cost = predictors.transport**2 / variances / patterns.dimension_count
     constant = -np.sum(axis_counts * (np.log(2 * np.pi * variances) + transport_cost), axis=-2) / 2
     if np.isfinite(patterns.max_jump).any():
-        constant -= np.log(compute_link_probability(predictors, patterns))[..., None]
+        constant -= np.log(compute_link_probability(predictors, patterns))
     gaussian = _square_filters(predictors.filters, -0.5 / variances, constant)
     if len(directed_nodes) == 0:
         return gaussian
@@ -175,11 +175,13 @@ def _square_filters(
 
 
 def compute_link_probability(predictors: Predictors, patterns: Patterns) -> np.ndarray:
-    """Return the (..., patterns, nodes) probability that a step is within the tracker's search radius (Eq S9)."""
-    variance = predictors.variances[..., 0] @ patterns.axis_counts / patterns.dimension_count
+    """Return the (..., patterns, nodes, order) probability that a step is within the search radius (Eq S9).
+
+    It leaves out the part of the step that the earlier ones predict, and so errs towards 1.
+    """
+    variance = patterns.axis_counts @ predictors.variances / patterns.dimension_count
     # A tracker closes a gap over a longer distance than it links successive frames.
-    squared_radius = np.where(patterns.is_one_frame, patterns.max_jump**2, np.inf)[:, None]
-    squared_radius = np.maximum(squared_radius - predictors.transport[..., 0, 0] ** 2, squared_radius / 100)
+    squared_radius = np.where(patterns.is_one_frame, patterns.max_jump**2, np.inf)[:, None, None]
     limit = np.sqrt(np.minimum(squared_radius / variance, 36))[..., None]
     # The length of a standard normal vector has the chi distribution.
     lengths = limit * (RADIAL_NODES + 1) / 2

@@ -22,7 +22,7 @@ MAX_SET_COUNT = 10  # more files than this share parameter sets while the struct
 RARE_MODE_STEP_COUNT = 400  # the sample includes this many steps of every mode that has them
 FILE_STEP_COUNT = 60_000  # the sample from which a file's own parameters are estimated
 FILE_CELL_COUNT = 1_600_000  # steps times nodes: broad populations get a smaller sample
-FILE_TOLERANCE = 0.05  # of that fit, in log-likelihood
+FILE_TOLERANCE = 0.1  # of that fit, in log-likelihood
 MIN_AGEING = 0.7  # a weaker one also arises because the model describes young visits less well than old ones
 MIN_RESOLVED_DISTANCE = 0.6  # between two states, relative to the sets in which they lie far apart
 ORDERING_LAG = 4.0  # frames: states are numbered by their MSD at this lag
@@ -48,6 +48,11 @@ class Settings:
     exposure: float | None = None
     has_fixed_labels: bool = False
     can_split: bool = True
+
+    @property
+    def sample_factor(self) -> float:
+        """Scales the samples. Without states only the camera is needed, which fewer steps determine."""
+        return 1.0 if self.can_split else 0.5
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ def choose_states(files: Sequence[Steps], settings: Settings) -> SharedStates:
     file_sets = np.arange(len(files)) * set_count // len(files)
     # If some files are 2D, all take part with x and y.
     dimension_count = min(steps.displacement.shape[1] for steps in files)
-    step_count = max(SELECTION_STEP_COUNT / set_count, MIN_SET_STEP_COUNT)
+    step_count = max(SELECTION_STEP_COUNT / set_count, MIN_SET_STEP_COUNT) * settings.sample_factor
     samples = []
     for set_index in range(set_count):
         members = [files[index] for index in np.flatnonzero(file_sets == set_index)]
@@ -143,7 +148,7 @@ def fit_file(shared: SharedStates, file_index: int, steps: Steps) -> FileFit:
     centre = model.pack(centre_motion, joint.camera.mean(axis=0), joint.chain, joint.ageing)
     _, _, file_sd, _, _ = model.prior_table
     prior = Prior(centre, np.diag(model.is_fitted / file_sd**2))
-    step_count = min(FILE_STEP_COUNT, FILE_CELL_COUNT / len(model.nodes.state))
+    step_count = min(FILE_STEP_COUNT, FILE_CELL_COUNT / len(model.nodes.state)) * shared.settings.sample_factor**2
     batch = build_batch(steps.sample(step_count), shared.weights.prior_exponent)
     fit = maximize_posterior(model, batch, shared.weights.fit, FILE_TOLERANCE, prior)
     is_absent = find_unseen_states(fit, batch) & find_spurious_states(fit, batch)

@@ -46,7 +46,9 @@ def build_initial_model(batch: Batch, allowed: Sequence[Mode], known: KnownCamer
     probabilities[:, Mode.IMMOBILE] += is_unclassified & is_slow
     probabilities[:, Mode.NORMAL if Mode.NORMAL in allowed else allowed[0]] += is_unclassified & ~is_slow
     counts = np.count_nonzero(probabilities > MIN_PROBABILITY, axis=0)
-    modes = [mode for mode in allowed if counts[mode] >= min(MIN_STEP_COUNT, counts[list(allowed)].max())]
+    is_seen = counts >= min(MIN_STEP_COUNT, counts[list(allowed)].max())
+    is_seen[Mode.NORMAL] = True  # the classifier may overlook a few free tracks among many weakly directed ones
+    modes = [mode for mode in allowed if is_seen[mode]]
 
     weights = probabilities[:, modes].T ** 2 + 1e-9
     weights /= weights.sum(axis=1, keepdims=True)
@@ -59,7 +61,7 @@ def build_initial_model(batch: Batch, allowed: Sequence[Mode], known: KnownCamer
 
     motion = np.zeros((len(modes), len(MOTION_COLUMNS)))
     motion[:, LOG_K] = np.log(step_variances / 3)
-    motion[:, FRACTION] = 0.9
+    motion[:, FRACTION] = 0.95
     for state, mode in enumerate(modes):
         if mode == Mode.ANOMALOUS:
             motion[state, SHAPE] = -1
@@ -86,6 +88,7 @@ def build_initial_model(batch: Batch, allowed: Sequence[Mode], known: KnownCamer
     set_count = steps.parameter_set.max() + 1
     return StateModel(
         modes=tuple(modes),
+        seen_modes=tuple(modes),
         motion=np.tile(motion, (set_count, 1, 1)),
         camera=np.tile(camera, (set_count, 1)),
         chain=chain,

@@ -83,7 +83,7 @@ def compute_emissions(model: StateModel, batch: Batch, evidence_weight: float) -
     terms = terms.reshape(AGE_COUNT, -1, terms.shape[1])
 
     node_count = len(model.nodes.state)
-    values = terms[:, :node_count] + evidence_weight * batch.evidence[np.array(model.modes)[model.nodes.state]]
+    values = terms[:, :node_count] + evidence_weight * model.select_evidence(batch.evidence)[model.nodes.state]
     averages, slopes = average_over_headings(terms[:, node_count:], batch.patterns.dimension_count)
     values[:, directed] += averages[:, : len(directed)] - averages[:, len(directed) :]  # Eq S7
     slopes[:, len(directed) :] *= -1
@@ -94,10 +94,11 @@ def compute_emissions(model: StateModel, batch: Batch, evidence_weight: float) -
     return Emissions(np.exp(values, out=values).T[batch.row_columns], largest[batch.row_columns], slopes)
 
 
-def compute_step_log_likelihoods(model: StateModel, batch: Batch, emissions: Emissions) -> np.ndarray:
-    """Return ln p(step | earlier steps) for each packed row."""
+def compute_log_likelihood(model: StateModel, batch: Batch, evidence_weight: float) -> float:
+    """Return `Expectation.log_likelihood` alone, which needs no backward pass."""
+    emissions = compute_emissions(model, batch, evidence_weight)
     _, evidence = run_forward(emissions.likelihood, batch.packing, *build_hidden_chain(model, MIN_PROBABILITY))
-    return np.log(evidence[:, 0], dtype=float) + emissions.log_scale
+    return float(np.log(evidence, dtype=float).sum() + emissions.log_scale.sum(dtype=float))
 
 
 def run_e_step(model: StateModel, batch: Batch, evidence_weight: float) -> Expectation:

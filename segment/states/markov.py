@@ -75,7 +75,7 @@ def pack_sequences(lengths: np.ndarray) -> Packing:
 def run_forward_backward(
     likelihood: np.ndarray, packing: Packing, initial: np.ndarray, transition: np.ndarray
 ) -> Posterior:
-    """Return the posterior probability of each hidden state in each row (Eq S5 and S6).
+    """Return the posterior probability of each hidden state in each row (Eq S12).
 
     Parameters
     ----------
@@ -105,20 +105,24 @@ def run_forward_backward(
 def run_forward(
     likelihood: np.ndarray, packing: Packing, initial: np.ndarray, transition: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return `Posterior.filtered`, and each row's probability given the earlier rows, as a column."""
+    """Return `Posterior.filtered`, and each row's probability given the earlier rows, as a column (Eq S12).
+
+    Several models run at once if `likelihood`, `initial` and `transition` have one more leading axis.
+    """
     filtered = np.empty_like(likelihood)
-    evidence = np.empty_like(likelihood[:, :1])
-    ones = np.ones_like(likelihood[:1].T)
-    predicted = np.broadcast_to(initial, (packing.sequence_count, likelihood.shape[1]))
+    evidence = np.empty_like(likelihood[..., :1])
+    ones = np.ones((likelihood.shape[-1], 1), dtype=likelihood.dtype)
+    predicted = np.broadcast_to(initial, likelihood[..., : packing.sequence_count, :].shape)
     for rows in packing.time_slices:
-        joint = np.multiply(predicted[: rows.stop - rows.start], likelihood[rows], out=filtered[rows])
-        joint /= np.matmul(joint, ones, out=evidence[rows])  # the row sums
+        joint = filtered[..., rows, :]
+        np.multiply(predicted[..., : rows.stop - rows.start, :], likelihood[..., rows, :], out=joint)
+        joint /= np.matmul(joint, ones, out=evidence[..., rows, :])  # the row sums
         predicted = _propagate(joint, transition)
     return filtered, evidence
 
 
 def _propagate(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Multiply each sequence's row vector with the shared matrix, or with its own."""
-    if matrix.ndim == 2:
+    if matrix.ndim == vectors.ndim:
         return vectors @ matrix
     return np.vecmat(vectors, matrix[: len(vectors)])

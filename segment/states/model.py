@@ -30,19 +30,20 @@ MODE_COLUMNS = {
     Mode.IMMOBILE: [],
 }
 
+MAX_EXPOSURE = 1.4  # frames: a video filter carries one image over into the next
 # One row for each column: the prior's mean and standard deviation, the standard deviation between files, and bounds.
 MOTION_PRIOR = np.array(
     [
         (-1.0, 4.0, 0.5, -16, 16),
         (0.0, 3.0, 0.5, -8, 8),
         (0.0, 2.0, 0.5, -12, 12),
-        (1.0, 0.4, 0.1, 0.01, 0.999),
+        (1.0, 0.15, 0.1, 0.01, 0.999),
         (0.0, 1.0, 0.1, 0.02, 3),
         (0.0, 0.7, 0.1, 0.02, 2),
     ]
 )
 CAMERA_PRIOR = np.array(
-    [(-2.0, 4.0, 1.5, -16, 16), (-1.0, 4.0, 1.5, -16, 16), (0.0, 1.0, 0.2, 0.02, 3), (0.5, 0.5, 0.2, 0.1, 1)]
+    [(-2.0, 4.0, 1.5, -16, 16), (-1.0, 4.0, 1.5, -16, 16), (0.0, 1.0, 0.2, 0.02, 3), (0.5, 0.5, 0.2, 0.1, MAX_EXPOSURE)]
 )
 INITIAL_PRIOR = (0.0, 3.0, 2.0, -15, 15)  # of the logit of starting in a state
 PACE_PRIOR = (0.0, 0.5, 0.3, -3, 3)
@@ -83,18 +84,20 @@ class StateModel:
     Attributes
     ----------
     modes : the mode of each state.
+    seen_modes : the mode that the classifier gives it. It differs where only the likelihood shows subdiffusion.
     motion : (sets, states, MOTION_COLUMNS) array.
     camera : (sets, CAMERA_COLUMNS) array.
     chain : (2 + states, states) array. A transition from a state to itself starts a new visit, as when a run reverses.
     ageing : the exponent with which those odds grow with the age of the visit; 0 for exponential lifetimes.
     has_spread : (states, 2) bool array, whether the members of a state differ in K and in the shape.
     is_camera_fitted : (CAMERA_COLUMNS,) bool array.
-    has_wobble : whether immobile particles move a little, by a power law, as stuck or tethered ones do.
+    has_wobble : whether the error of an immobile spot is correlated over some frames. It then has the MSD of a trap.
     has_ageing : whether `ageing` is fitted.
     resolution : a factor on the number of nodes.
     """
 
     modes: tuple[Mode, ...]
+    seen_modes: tuple[Mode, ...]
     motion: np.ndarray
     camera: np.ndarray
     chain: np.ndarray
@@ -113,12 +116,13 @@ class StateModel:
     @cached_property
     def curves(self) -> tuple[Mode, ...]:
         """The mode whose MSD curve each state has."""
-        return tuple(Mode.ANOMALOUS if self.has_wobble and mode == Mode.IMMOBILE else mode for mode in self.modes)
+        return tuple(Mode.CONFINED if self.has_wobble and mode == Mode.IMMOBILE else mode for mode in self.modes)
 
     @cached_property
     def is_motion_fitted(self) -> np.ndarray:
         """(states, MOTION_COLUMNS) bool array."""
         is_fitted = np.array([[column in MODE_COLUMNS[mode] for column in MOTION_COLUMNS] for mode in self.curves])
+        is_fitted[np.equal(self.modes, Mode.IMMOBILE), LONG_RANGE] = False
         is_fitted[:, K_SPREAD:] = self.has_spread
         return is_fitted
 
@@ -159,6 +163,10 @@ class StateModel:
         state = np.repeat(np.arange(self.state_count), [len(each) for each in weights])
         return Nodes(state, np.concatenate(weights), np.concatenate(points, axis=1))
 
+    def select_evidence(self, evidence: np.ndarray) -> np.ndarray:
+        """Return the (states, steps) evidence for each state, from the (modes, steps) `evidence`."""
+        return np.maximum(evidence[list(self.modes)], evidence[list(self.seen_modes)])
+
     def pack(self, motion: np.ndarray, camera: np.ndarray, chain: np.ndarray, ageing: float) -> np.ndarray:
         """Return one vector, in the order of `parameters`, from arrays that broadcast to the model's own."""
         pairs = ((motion, self.motion), (camera, self.camera), (chain, self.chain))
@@ -180,6 +188,7 @@ class StateModel:
         return replace(
             self,
             modes=tuple(self.modes[state] for state in states),
+            seen_modes=tuple(self.seen_modes[state] for state in states),
             motion=self.motion[:, states],
             chain=self.chain[np.append([INITIAL, PACE], states + RATES.start)][:, states],
             has_spread=self.has_spread[states],

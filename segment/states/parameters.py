@@ -78,7 +78,7 @@ def estimate_states(fit: FileFit, posterior: FilePosterior, focal_depth: float |
         members = _describe_members(fit, variants, state, step_times[state])
         for name, values in members.items():
             columns[name][:, state] = _summarize_members(name, values, weights, visit_counts[state], variants)
-        if model.curves[state] != Mode.IMMOBILE:
+        if model.modes[state] != Mode.IMMOBILE:
             log_D = np.log(members["D"][0])
             spread = np.sqrt(weights @ (log_D - weights @ log_D) ** 2) * model.has_spread[state, 0]
             error = np.hypot(
@@ -108,7 +108,7 @@ def _build_variants(model: StateModel, covariance: np.ndarray) -> _Variants:
 def _describe_members(fit: FileFit, variants: _Variants, state: int, step_time: float) -> dict[str, np.ndarray]:
     """Return the (variants, nodes) parameters of one state's members, in the file's units."""
     model = fit.model
-    mode = model.curves[state]
+    mode = model.modes[state]
     length, time = fit.shared.length_unit, fit.shared.time_unit
     motion = compute_motion(mode, variants.motion[:, state], model.nodes.points[:, model.nodes.state == state])
     alpha = np.broadcast_to(motion.alpha * (mode != Mode.IMMOBILE), motion.K.shape)
@@ -192,7 +192,7 @@ def _estimate_shares(
     pattern = build_frame_pattern(fit.steps)
     predictors = compute_predictors(compute_moments(model, model.motion, model.camera, pattern))
     # The steps that the tracker did not link, because they were longer than its search radius, count too.
-    frame_step_counts = totals.frame_step_counts / compute_link_probability(predictors, pattern)[0]
+    frame_step_counts = totals.frame_step_counts / compute_link_probability(predictors, pattern)[0, :, 0]
     step_counts = (totals.node_counts - totals.frame_step_counts + frame_step_counts) @ membership
     logit_error = _compute_share_error(fit, posterior, variants)
     shares = {

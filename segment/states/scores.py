@@ -4,30 +4,71 @@ At the true parameters the scores of different steps are uncorrelated. So the su
 information, and a correlation between them shows that a parameter differs between visits.
 """
 
+from dataclasses import replace
+from functools import cache
+from itertools import batched
+
 import numpy as np
 
 from diffmodes.features.runs import Runs
-from diffmodes.segment.states.likelihood import compute_emissions, compute_step_log_likelihoods
-from diffmodes.segment.states.model import EXPOSURE, StateModel
+from diffmodes.segment.states.chain import AGE_COUNT, build_hidden_chain
+from diffmodes.segment.states.likelihood import MIN_PROBABILITY, compute_emissions
+from diffmodes.segment.states.markov import run_forward
+from diffmodes.segment.states.model import EXPOSURE, MOTION_COLUMNS, StateModel
 from diffmodes.segment.states.steps import Batch, build_batch
 
 DIFFERENCE_STEP = 0.02  # large, because the likelihoods are float32
 EXPOSURE_DIFFERENCE = 0.3  # from 0, where the blur of subdiffusion has no finite slope
 INFORMATION_CELL_COUNT = 80_000  # steps times nodes: the information of more steps is extrapolated from a sample
 MIN_INFORMATION_STEP_COUNT = 5000
+CHUNK_CELL_COUNT = 2_000_000  # variants times steps times hidden states, in one forward pass
+UNSHIFTED = -1
 BLOCK_LENGTHS = (4, 32, 1000)  # steps: visits may be brief or long
 
 
-def compute_scores(model: StateModel, batch: Batch, evidence_weight: float, shifts: np.ndarray) -> np.ndarray:
-    """Return the (shifts, steps) change of each step's log-likelihood for each (parameters,) row of `shifts`."""
-    emissions = compute_emissions(model, batch, evidence_weight)
-    reference = compute_step_log_likelihoods(model, batch, emissions)
-    scores = np.empty((len(shifts), len(reference)))
-    for row, shift in zip(scores, shifts):
-        variant = model.with_parameters(model.parameters + shift)
-        changes_emissions = shift[: model.motion.size + model.camera.size].any()
-        variant_emissions = compute_emissions(variant, batch, evidence_weight) if changes_emissions else emissions
-        row[batch.packing.source_rows] = compute_step_log_likelihoods(variant, batch, variant_emissions) - reference
+def compute_scores(
+    model: StateModel, batch: Batch, evidence_weight: float, indices: np.ndarray, differences: np.ndarray
+) -> np.ndarray:
+    """Return the (indices, steps) slope of each step's log-likelihood in some parameters, by forward differences.
+
+    Parameters
+    ----------
+    model, batch, evidence_weight : see `run_e_step`.
+    indices : into `model.parameters`. One of the first parameter set shifts its counterparts in all sets.
+    differences : (parameters,) array, the size of each shift.
+    """
+    reference = compute_emissions(model, batch, evidence_weight)
+    hidden_state = np.tile(model.nodes.state, AGE_COUNT)
+
+    @cache
+    def compute_shifted_likelihood(name: str, column: int) -> np.ndarray:
+        """A node depends on one state, so one column of `motion` or `camera` is shifted in all states at once."""
+        values = getattr(model, name).copy()
+        values[..., column] += model.unpack(differences)[name == "camera"][0, ..., column]
+        emissions = compute_emissions(replace(model, **{name: values}), batch, evidence_weight)
+        return emissions.likelihood * np.exp((emissions.log_scale - reference.log_scale).clip(-20, 20))[:, None]
+
+    def compute_likelihood(index: int) -> np.ndarray:
+        if 0 <= index < model.motion.size:
+            state, column = divmod(index, len(MOTION_COLUMNS))
+            return np.where(hidden_state == state, compute_shifted_likelihood("motion", column), reference.likelihood)
+        if 0 <= index - model.motion.size < model.camera.size:
+            return compute_shifted_likelihood("camera", index - model.motion.size)
+        return reference.likelihood
+
+    log_likelihoods = []
+    variant_count = max(CHUNK_CELL_COUNT // reference.likelihood.size, 1)
+    for chunk in batched([UNSHIFTED, *indices], variant_count, strict=False):
+        shifts = differences * (np.arange(len(differences)) == np.array(chunk)[:, None])
+        _, _, chain, ageing = map(np.array, zip(*map(model.unpack, model.parameters + shifts)))
+        hidden_chain = build_hidden_chain(replace(model, chain=chain, ageing=ageing), MIN_PROBABILITY)
+        _, evidence = run_forward(
+            np.array([compute_likelihood(index) for index in chunk]), batch.packing, *hidden_chain
+        )
+        log_likelihoods.append(np.log(evidence[..., 0], dtype=float))
+    unshifted, *shifted = np.concatenate(log_likelihoods)
+    scores = np.empty((len(indices), len(unshifted)))
+    scores[:, batch.packing.source_rows] = (np.reshape(shifted, scores.shape) - unshifted) / differences[indices, None]
     return scores
 
 
@@ -63,8 +104,7 @@ def compute_covariance(
     sample_size = max(INFORMATION_CELL_COUNT / len(model.nodes.state), MIN_INFORMATION_STEP_COUNT)
     if step_count > 1.5 * sample_size:
         batch = build_batch(batch.steps.sample(sample_size))
-    scores = compute_scores(model, batch, evidence_weight, np.diag(differences)[is_uncertain])
-    scores /= differences[is_uncertain, None]
+    scores = compute_scores(model, batch, evidence_weight, np.flatnonzero(is_uncertain), differences)
     information = scores @ scores.T * step_count / batch.steps.pieces.row_count
     covariance = np.zeros((len(sd), len(sd)))
     covariance[np.ix_(is_uncertain, is_uncertain)] = np.linalg.inv(information + np.diag(sd[is_uncertain] ** -2))

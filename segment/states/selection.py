@@ -8,13 +8,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from diffmodes.segment.states.candidates import add_wobble, list_reduced_models, set_camera, set_spreads, split_state
+from diffmodes.segment.states.candidates import (
+    add_wobble,
+    list_reduced_models,
+    make_anomalous,
+    set_camera,
+    set_spreads,
+    split_state,
+)
 from diffmodes.segment.states.criteria import are_distinct, compute_penalty, find_spurious_states
 from diffmodes.segment.states.evidence import EvidenceWeights, choose_evidence_weights
 from diffmodes.segment.states.initialization import KnownCamera, build_initial_model
-from diffmodes.segment.states.likelihood import compute_emissions, compute_step_log_likelihoods
-from diffmodes.segment.states.model import EXPOSURE, K_SPREAD, LOG_NOISE, NOISE_SPREAD, SHAPE, StateModel
-from diffmodes.segment.states.optimization import Fit, Prior, build_prior, maximize_posterior
+from diffmodes.segment.states.likelihood import compute_log_likelihood
+from diffmodes.segment.states.model import (
+    EXPOSURE,
+    K_SPREAD,
+    LOG_NOISE,
+    NOISE_SPREAD,
+    SHAPE,
+    StateModel,
+    convert_logit_to_alpha,
+)
+from diffmodes.segment.states.optimization import Fit, build_prior, maximize_posterior
 from diffmodes.segment.states.scores import DIFFERENCE_STEP, compute_scores, measure_heterogeneity
 from diffmodes.segment.states.steps import Batch, build_batch
 from diffmodes.sim.modes import Mode
@@ -23,6 +38,8 @@ MAX_STATE_COUNT = 8
 TOLERANCE = 0.5  # of the fits, in log-likelihood
 INITIAL_EXPOSURE = 0.7  # frames
 INITIAL_SPREAD = 0.4
+MIN_SPREAD = 0.08  # a smaller one is removed without a test
+MAX_SUBDIFFUSIVE_ALPHA = 0.75  # for the likelihood to overrule the classifier: noise that varies can mimic more
 MIN_HETEROGENEITY = 3.5  # standard errors, for a spread to be tried
 # Tracks also look different to the classifier by chance. So a state that is not normal, the simplest mode, must earn
 # this part of its penalty without the classifier.
@@ -50,13 +67,13 @@ class Search:
 
     def evaluate(self, model: StateModel) -> float:
         """Return the objective of `model` as it is."""
-        emissions = compute_emissions(model, self.batch, self.evidence_weight)
-        log_likelihood = compute_step_log_likelihoods(model, self.batch, emissions).sum()
+        log_likelihood = compute_log_likelihood(model, self.batch, self.evidence_weight)
         return log_likelihood + build_prior(model).compute_log_density(model.parameters)
 
     def try_candidate(self, best: Fit, model: StateModel, step_counts: np.ndarray) -> Fit:
         """Return the fit of `model`, whose states have about `step_counts`, if its BIC is better, or else `best`."""
-        best_score = best.objective + best.ruggedness - self.compute_penalty(best.model, best.step_counts)
+        growth = np.sign(np.count_nonzero(model.is_fitted) - np.count_nonzero(best.model.is_fitted))
+        best_score = best.objective + growth * best.ruggedness - self.compute_penalty(best.model, best.step_counts)
         fit = self.fit(model, best_score + self.compute_penalty(model, step_counts))
         return fit if fit.objective - self.compute_penalty(fit.model, fit.step_counts) > best_score else best
 
@@ -78,13 +95,17 @@ def select_model(
     best = toggle_exposure(search, best)
     if Mode.IMMOBILE in best.model.modes:
         best = search.try_candidate(best, add_wobble(best.model), best.step_counts)
-    best = add_spreads(search, best)
+    if (broad := add_spreads(search, best)) is not best:
+        best = toggle_exposure(search, broad)
     weights = EvidenceWeights()
     if not has_fixed_labels:
         weights = choose_evidence_weights(best)
         batch = build_batch(search.batch.steps, weights.prior_exponent)
         search = replace(search, batch=batch, evidence_weight=weights.selection)
-        best = remove_states(search, search.fit(best.model))
+        best = find_subdiffusion(search, remove_states(search, search.fit(best.model)))
+    if best.model.is_camera_fitted[NOISE_SPREAD] and best.model.has_spread.any():
+        # Either spread can stand in for the other, so only a new fit shows whether both are needed.
+        best = search.try_candidate(best, set_camera(best.model, NOISE_SPREAD, 0), best.step_counts)
     if can_split and (split := split_states(search, best, state_count or MAX_STATE_COUNT)) is not best:
         best = toggle_exposure(search, split if has_fixed_labels else remove_states(search, split))
     if not has_fixed_labels:
@@ -113,15 +134,26 @@ def toggle_exposure(search: Search, best: Fit) -> Fit:
     return search.try_candidate(best, set_camera(best.model, EXPOSURE, exposure), best.step_counts)
 
 
+def find_subdiffusion(search: Search, best: Fit) -> Fit:
+    """Try each normal or wobbling state as subdiffusive. Under large noise the classifier confuses the three."""
+    for state, (mode, curve) in enumerate(zip(best.model.modes, best.model.curves)):
+        is_confusable = mode == Mode.NORMAL or mode != curve
+        if is_confusable and Mode.ANOMALOUS in search.allowed and Mode.ANOMALOUS not in best.model.modes:
+            fit = search.try_candidate(best, make_anomalous(best.model, state), best.step_counts)
+            if convert_logit_to_alpha(fit.model.motion[:, state, SHAPE].mean()) < MAX_SUBDIFFUSIVE_ALPHA:
+                best = fit
+    return best
+
+
 def add_spreads(search: Search, best: Fit) -> Fit:
     """Let the parameters differ between visits whose scores show that they do."""
     model = best.model
-    indices = np.arange(len(model.parameters))
-    motion_indices, camera_indices, _, _ = model.unpack(indices)
+    motion_indices, camera_indices, _, _ = model.unpack(np.arange(len(model.parameters)))
     is_tested = np.not_equal(model.curves, Mode.IMMOBILE)[:, None] & ~model.has_spread
-    columns = [*motion_indices[..., : SHAPE + 1][:, is_tested].T, camera_indices[:, LOG_NOISE]]
-    shifts = np.array([DIFFERENCE_STEP * np.isin(indices, column) for column in columns])
-    scores = compute_scores(model, search.batch, search.evidence_weight, shifts)
+    indices = np.append(motion_indices[0, :, : SHAPE + 1][is_tested], camera_indices[0, LOG_NOISE])
+    scores = compute_scores(
+        model, search.batch, search.evidence_weight, indices, np.full(len(model.parameters), DIFFERENCE_STEP)
+    )
     *is_varied, is_noise_varied = measure_heterogeneity(scores, search.batch.steps.pieces) > MIN_HETEROGENEITY
     has_spread = model.has_spread.copy()
     has_spread[is_tested] = is_varied
@@ -149,7 +181,7 @@ def remove_spreads(search: Search, best: Fit) -> Fit:
             has_spread.flat[index] = False
             candidate = set_spreads(model, has_spread, INITIAL_SPREAD)
         candidate_score = search.evaluate(candidate) - compute_penalty(candidate, best.step_counts)
-        if candidate_score > score:
+        if candidate_score > score or spreads[index] < MIN_SPREAD:
             model, score = candidate, candidate_score
     return best if model is best.model else search.fit(model)
 

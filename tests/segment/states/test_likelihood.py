@@ -37,7 +37,14 @@ def build_model(modes, exposure=0.0, steadiness=0.999, has_spread=False, rate=0.
     camera = np.array([[*np.log(NOISE_VARIANCES[1:]), 0, exposure]])
     spreads = np.tile([has_spread, False], (len(modes), 1))
     return StateModel(
-        tuple(modes), np.array([motion]), camera, logits, 0.4, spreads, np.array([1, 0, 0, exposure > 0], bool)
+        tuple(modes),
+        tuple(modes),
+        np.array([motion]),
+        camera,
+        logits,
+        0.4,
+        spreads,
+        np.array([1, 0, 0, exposure > 0], bool),
     )
 
 
@@ -234,7 +241,7 @@ def test_the_link_probability_equals_a_simulation(rng, dims):
     pattern = build_frame_pattern(make_steps(rng.normal(size=(3, dims)), max_jump=2.0))
     predictors = compute_predictors(compute_moments(model, model.motion, model.camera, pattern))
     lengths = np.linalg.norm(rng.normal(0, np.sqrt(1.4), (200_000, dims)), axis=1)
-    assert compute_link_probability(predictors, pattern)[0, 0] == approx(np.mean(lengths < 2), abs=0.005)
+    assert compute_link_probability(predictors, pattern)[0, 0, 0] == approx(np.mean(lengths < 2), abs=0.005)
 
 
 def test_the_jump_distribution_equals_a_simulation(rng):
