@@ -44,7 +44,7 @@ def analyze(
     independent : classify each track without the context of its file, as the papers' methods always do.
     exposure : exposure time in s; by default it is estimated.
     noise : localisation error per axis, in the results' length unit; by default it is estimated.
-    keep_drift : do not subtract drift. By default it is subtracted if it is clear and rigid, except by the papers' methods.
+    keep_drift : do not subtract drift. By default "deep" subtracts it if it is clear and rigid.
     remove_drift : always subtract the mean step of all tracks.
     states : "auto", "off" or the number of diffusive states; by default "auto" for "deep", and "off" otherwise.
     focal_depth : thickness in µm of the slab in which molecules are detected; corrects the shares of the states.

@@ -19,7 +19,7 @@ from diffmodes.segment.errors import FileError
 from diffmodes.segment.models.model_file import Model
 from diffmodes.segment.pipeline.classification import ClassifiedTracks
 from diffmodes.segment.pipeline.options import Options
-from diffmodes.segment.pipeline.tracks import DEFAULT_CONDITION
+from diffmodes.segment.pipeline.tracks import DEFAULT_CONDITION, MovieTracks
 from diffmodes.segment.progress import Progress
 from diffmodes.tables.contrasts import check_reference
 from diffmodes.tables.file_result import FileResult, SkippedInput
@@ -108,7 +108,7 @@ def _describe_unusable(movies: list[Tracks]) -> str:
     )
 
 
-def _describe_duplicate(movie: Tracks, original: Tracks) -> SkippedInput:
+def _describe_duplicate(movie: MovieTracks, original: MovieTracks) -> SkippedInput:
     """Return the entry of a movie that repeats another of its condition."""
     source = movie.source
     cause = f"{source.file} has the same positions as {original.source.file}; one movie is counted once"

@@ -4,7 +4,6 @@ import argparse
 import os
 from collections.abc import Sequence
 from pathlib import Path
-lazy from collections import Counter
 lazy from contextlib import closing
 
 from diffmodes.cli.arguments import parse_positive_integer
@@ -14,7 +13,7 @@ lazy from diffmodes.cli.terminal import ProgressLine
 lazy from diffmodes.figures.batch import list_figures, plan_figures, render_figures
 lazy from diffmodes.figures.context import Context
 lazy from diffmodes.figures.parameters import describe_changes, parse_assignments
-lazy from diffmodes.figures.verdicts import Comparison, Verdict, build_verdict_table
+lazy from diffmodes.figures.verdicts import Comparison, build_verdict_table, summarize_verdicts
 lazy from diffmodes.output.csv_writer import write_csv
 lazy from diffmodes.output.output_directory import check_writable, stage_outputs
 lazy from diffmodes.readers.image import read_image
@@ -108,11 +107,8 @@ def _write_verdicts(rows: Sequence[tuple[str, Comparison]], directory: Path, inp
 
 def _print_verdict_counts(rows: Sequence[tuple[str, Comparison]], size: str) -> None:
     """Summarise the comparisons under the declared readings, if there are any."""
-    counts = Counter(comparison.verdict for _, comparison in rows if not comparison.reading)
-    if counts:
-        print(
-            f"Values that the papers state: {counts[Verdict.AGREES]} agree, {counts[Verdict.DISAGREES]} disagree,"
-            f" {counts[Verdict.NOT_COMPARABLE]} not comparable; see {VERDICT_FILE}."
-        )
-    if counts and size != "full":
+    declared = [comparison for _, comparison in rows if not comparison.reading]
+    if declared:
+        print(f"Values that the papers state: {summarize_verdicts(declared)}; see {VERDICT_FILE}.")
+    if declared and size != "full":
         print("These verdicts rest on smaller samples than the papers'; --full gives the definitive ones.")

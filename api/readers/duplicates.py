@@ -1,12 +1,13 @@
 """Recognise one movie in two files, whatever their format, row order, ids and rounding."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from diffmodes.readers.tracks import Tracks
+from diffmodes.segment.pipeline.tracks import MovieTracks
 
 QUANTILES = np.linspace(0, 1, 33)
 TIME_BIN_COUNT = 16
@@ -41,7 +42,7 @@ class MovieSignature:
         return bool(np.abs(self.profile - scale * other.profile).max() < tolerance)
 
 
-def compute_signature(tracks: Tracks) -> MovieSignature:
+def compute_signature(tracks: MovieTracks) -> MovieSignature:
     """Summarise a movie independently of its ids, its first frame number and its division into branches."""
     xy = tracks.xyz[:, :2]
     steps = np.abs(np.delete(np.diff(xy, axis=0), tracks.runs.starts[1:] - 1, axis=0))
@@ -59,14 +60,14 @@ def compute_signature(tracks: Tracks) -> MovieSignature:
     return MovieSignature(len(xy), profile, float(steps.mean()), tracks.calibration.length_unit)
 
 
-def find_duplicates(movies: list[Tracks]) -> dict[int, Tracks]:
+def find_duplicates(movies: Sequence[MovieTracks]) -> dict[int, MovieTracks]:
     """Map the index of each repeated movie to its original: the first copy in its condition with the most units."""
 
     def count_unknown_units(index: int) -> int:
         calibration = movies[index].calibration
         return len({calibration.length_unit, calibration.time_unit} & {"pixel", "frame"})
 
-    originals: dict[tuple[str, int], list[tuple[MovieSignature, Tracks]]] = defaultdict(list)
+    originals: dict[tuple[str, int], list[tuple[MovieSignature, MovieTracks]]] = defaultdict(list)
     duplicates = {}
     for index in sorted(range(len(movies)), key=count_unknown_units):
         signature = compute_signature(movies[index])

@@ -51,7 +51,7 @@ class Tracks(MovieTracks):
         columns: str | None = None,
         decimal_mark: str | None = None,
         recalibrate: bool = False,
-        condition: str = DEFAULT_CONDITION,
+        condition: str | None = None,
     ) -> Tracks | list[Tracks]:
         """Take tracks from a table with the usual headings: track, frame (or time), x, y and optionally z.
 
@@ -73,7 +73,7 @@ class Tracks(MovieTracks):
         rates. `analyze` accepts either.
         """
         options = ReadingOptions(dt, pixel_size, z_size, columns, decimal_mark, recalibrate)
-        source = Provenance(condition=str(condition))
+        source = Provenance(condition=DEFAULT_CONDITION if condition is None else str(condition))
         movies = build_movies(convert_table(table, options, source), options, source)
         return movies[0] if len(movies) == 1 else movies
 

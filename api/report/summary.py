@@ -152,7 +152,8 @@ def _describe_camera(record: FileRecord, options: dict[str, Any]) -> Iterator[st
             source = "given"
         yield f"localisation noise {format_number(record.noise)} {record.length_unit} per axis ({source})"
     if record.exposure_source == "estimated":
-        yield f"exposure {record.exposure_in_frames:.2f} frames (estimated)"
+        exposure = record.exposure_in_frames
+        yield f"exposure {exposure:.2f} frames (estimated)" if exposure else "no motion blur found"
     elif record.exposure_source == "undetermined" and record.exposure_range:
         low, high = record.exposure_range
         yield f"exposure undetermined: the intervals allow for {low:.2g} to {high:.2g} frames; `exposure` sets it"

@@ -15,6 +15,7 @@ from diffmodes.segment.states.model import (
     SHAPE,
     SHAPE_SPREAD,
     StateModel,
+    compute_mean_msd,
 )
 from diffmodes.sim.modes import Mode
 
@@ -54,6 +55,17 @@ def make_anomalous(model: StateModel, state: int) -> StateModel:
     motion[:, state, LOG_K] += 0.5  # subdiffusion takes over a part of the noise
     modes = tuple(Mode.ANOMALOUS if index == state else mode for index, mode in enumerate(model.modes))
     return replace(model, modes=modes, motion=motion)
+
+
+def make_normal(model: StateModel, state: int) -> StateModel:
+    """Return `model` with `state` as normal, with the same MSD at a lag of two frames."""
+    motion = model.motion.copy()
+    motion[:, state, LOG_K] = np.log(compute_mean_msd(model, 2.0, 2)[state] / 4)
+    motion[:, state, [SHAPE, LONG_RANGE, SHAPE_SPREAD]] = 0
+    has_spread = model.has_spread.copy()
+    has_spread[state, 1] = False
+    modes = tuple(Mode.NORMAL if index == state else mode for index, mode in enumerate(model.modes))
+    return replace(model, modes=modes, motion=motion, has_spread=has_spread)
 
 
 def list_reduced_models(model: StateModel) -> list[StateModel]:

@@ -112,6 +112,6 @@ def build_hidden_chain(model: StateModel, floor: float) -> tuple[np.ndarray, np.
         for each in (chain.stays, chain.promotions)
     )
     transition = SparseTransition(stays, promotions[..., :-node_count], node_count, exits, entries)
-    return initial, np.eye(
-        hidden_count, dtype=np.float32
-    ) @ transition if hidden_count <= MAX_DENSE_SIZE else transition
+    if hidden_count <= MAX_DENSE_SIZE:
+        return initial, np.eye(hidden_count, dtype=np.float32) @ transition
+    return initial, transition

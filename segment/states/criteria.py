@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diffmodes.segment.states.model import K_SPREAD, LOG_K, SHAPE, StateModel
+from diffmodes.segment.states.model import K_SPREAD, LOG_K, SHAPE, StateModel, compute_mean_msd
 from diffmodes.segment.states.optimization import Fit
 from diffmodes.segment.states.steps import Batch
 from diffmodes.sim.modes import Mode
@@ -30,14 +30,22 @@ def find_unseen_states(fit: Fit, batch: Batch) -> np.ndarray:
 
 
 def find_spurious_states(fit: Fit, batch: Batch) -> np.ndarray:
-    """Return which states are unseen or only flicker, unless they are hops."""
+    """Return which states are unseen, motionless or only flicker, unless they are hops."""
     weights = fit.expectation.sum_by_state(fit.model, batch).T / (fit.step_counts[:, None] + 1e-9)
     mean_squares = weights @ np.vecdot(batch.steps.displacement, batch.steps.displacement)
     exit_counts = fit.expectation.exit_counts.sum(axis=(0, 2))
     is_lasting = fit.step_counts >= MIN_VISIT_LENGTH * exit_counts
-    is_regular = is_lasting & ~find_unseen_states(fit, batch)
+    is_regular = is_lasting & ~find_unseen_states(fit, batch) & ~_find_motionless_states(fit)
     is_hop = np.count_nonzero(MIN_HOP_RATIO * mean_squares >= mean_squares[:, None], axis=1) == 1  # only itself
     return ~(is_regular | (is_hop & is_regular.any()))
+
+
+def _find_motionless_states(fit: Fit) -> np.ndarray:
+    """Return which mobile states move less during a visit than an immobile one wobbles. They describe noise."""
+    is_immobile = np.equal(fit.model.modes, Mode.IMMOBILE)
+    visit_lengths = fit.step_counts / (fit.expectation.exit_counts.sum(axis=(0, 2)) + 1)
+    msd = np.array([compute_mean_msd(fit.model, length + 1.0, 2) for length in visit_lengths])
+    return ~is_immobile & (msd.diagonal() < np.max(msd * is_immobile, axis=1))
 
 
 def compute_differences(model: StateModel, pair: list[int]) -> np.ndarray:

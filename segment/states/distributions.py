@@ -143,7 +143,7 @@ def _compute_truncation_factors(fit: FileFit) -> np.ndarray:
 
 
 def _measure_jumps(fit: FileFit, is_one_frame: np.ndarray) -> np.ndarray:
-    """Return the lengths in x and y. Rounded coordinates are spread evenly over their pixel, so no length is missing."""
+    """Return the lengths in x and y. Rounded coordinates are spread over their pixel, so no length is missing."""
     jumps = fit.steps.displacement[is_one_frame, :2]
     if resolution := np.sqrt(12 * fit.steps.rounding_variance[0]):
         jumps = jumps + resolution * np.random.default_rng(0).uniform(-0.5, 0.5, jumps.shape)
@@ -179,7 +179,7 @@ def _bin_apparent_D(
     weights: np.ndarray,
     node_D: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the bins, and the observed and the fitted shares. The mean of n squared jumps is about gamma-distributed."""
+    """Return the bins, and the observed and the fitted shares. The mean of n squares is about gamma-distributed."""
     bin_index = np.floor(D_BINS_PER_DECADE * np.log10(np.maximum(apparent_D, node_D.min() / 1000))).astype(int)
     bins = np.arange(bin_index.min() - 2, bin_index.max() + 3)
     observed = np.bincount(bin_index - bins[0], segments.lengths, len(bins))

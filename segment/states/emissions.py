@@ -147,8 +147,10 @@ def compute_coefficients(predictors: Predictors, patterns: Patterns, directed_no
     """
     variances = predictors.variances
     axis_counts = patterns.axis_counts[:, None]
-    transport_cost = predictors.transport**2 / variances / patterns.dimension_count
-    constant = -np.sum(axis_counts * (np.log(2 * np.pi * variances) + transport_cost), axis=-2) / 2
+    # The cost of transport depends on the heading if z has another variance. This is its logarithmic mean.
+    costs = predictors.transport**2 / variances
+    savings = np.log1p((costs.max(axis=-2, keepdims=True) - costs) / patterns.dimension_count)
+    constant = -(costs.max(axis=-2) + np.sum(axis_counts * (np.log(2 * np.pi * variances) - savings), axis=-2)) / 2
     if np.isfinite(patterns.max_jump).any():
         constant -= np.log(compute_link_probability(predictors, patterns))
     gaussian = _square_filters(predictors.filters, -0.5 / variances, constant)

@@ -9,10 +9,9 @@ import numpy as np
 
 from diffmodes.segment.states.optimization import Fit
 
-WEIGHT_PER_VISIT = 4.0  # the sum of the exponents over a visit of the mean length
-WEIGHT_RANGE = (0.03, 0.08)  # per step
-SELECTION_WEIGHT = 0.06  # per step, while states are added and removed
+LABEL_WEIGHT = 0.06  # per step
 COARSENESS_WEIGHT = 0.1  # broad populations add this times their squared coarseness: nodes describe them less well
+CHANGE_RATE_RANGE = (0.0075, 0.02)  # of the mode, per step, over which the prior's exponent falls
 
 
 @dataclass(frozen=True)
@@ -21,14 +20,13 @@ class EvidenceWeights:
 
     Attributes
     ----------
-    labels, selection : when steps are labelled, and when the states are chosen.
+    labels : when the states are chosen, and when steps are labelled.
     fit : when parameters are estimated. It is 0 for narrow populations, because the classifier misses brief visits.
     prior_exponent : of the file's mean probability of each mode, by which the probabilities are first divided.
         The classifier has allowed for how common a mode is, and the chain does that again, once for each visit.
     """
 
     labels: float = 1.0
-    selection: float = 1.0
     fit: float = 1.0
     prior_exponent: float = 0.0
 
@@ -37,7 +35,7 @@ def choose_evidence_weights(fit: Fit) -> EvidenceWeights:
     """Return the weights for data in which the mode changes as often, and the populations are as broad, as in `fit`."""
     modes = np.array(fit.model.modes)
     change_rate = fit.expectation.exit_counts.sum(axis=0)[modes[:, None] != modes].sum() / fit.step_counts.sum()
-    weight = float(np.clip(WEIGHT_PER_VISIT * change_rate, *WEIGHT_RANGE))
     fit_weight = COARSENESS_WEIGHT * fit.coarseness**2
-    prior_exponent = (WEIGHT_RANGE[0] / (fit_weight + weight)) ** 3
-    return EvidenceWeights(fit_weight + weight, fit_weight + SELECTION_WEIGHT, fit_weight, prior_exponent)
+    # Where visits are brief or the classifier counts for much, the chain's share of the prior is small.
+    relative_rate = (np.clip(change_rate, *CHANGE_RATE_RANGE) + fit_weight / 4) / CHANGE_RATE_RANGE[0]
+    return EvidenceWeights(fit_weight + LABEL_WEIGHT, fit_weight, float(relative_rate**-3))

@@ -161,7 +161,7 @@ def fit_file(shared: SharedStates, file_index: int, steps: Steps) -> FileFit:
 
 
 def _exclude_states(model: StateModel, prior: Prior, is_absent: np.ndarray) -> tuple[StateModel, Prior]:
-    """Return the model and its prior with almost no way into the absent states, which could otherwise imitate others."""
+    """Return the model and its prior with almost no entries to the absent states, which could imitate others."""
     is_entry = np.tile(is_absent, (len(model.chain), 1))
     is_entry[PACE] = False
     is_fixed = model.pack(is_absent[:, None], False, is_entry, False)

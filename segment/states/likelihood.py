@@ -1,4 +1,4 @@
-"""The likelihood of a batch of steps, the posterior of the hidden states, and the statistics that the gradient needs."""
+"""The likelihood of a batch of steps, the posterior of the hidden states, and the statistics for the gradient."""
 
 from dataclasses import dataclass
 

@@ -30,6 +30,7 @@ MODE_COLUMNS = {
     Mode.IMMOBILE: [],
 }
 
+MIN_EXPOSURE = 0.1  # frames: a shorter one counts as none
 MAX_EXPOSURE = 1.4  # frames: a video filter carries one image over into the next
 # One row for each column: the prior's mean and standard deviation, the standard deviation between files, and bounds.
 MOTION_PRIOR = np.array(
@@ -43,7 +44,12 @@ MOTION_PRIOR = np.array(
     ]
 )
 CAMERA_PRIOR = np.array(
-    [(-2.0, 4.0, 1.5, -16, 16), (-1.0, 4.0, 1.5, -16, 16), (0.0, 1.0, 0.2, 0.02, 3), (0.5, 0.5, 0.2, 0.1, MAX_EXPOSURE)]
+    [
+        (-2.0, 4.0, 1.5, -16, 16),
+        (-1.0, 4.0, 1.5, -16, 16),
+        (0.0, 1.0, 0.2, 0.02, 3),
+        (0.5, 0.5, 0.2, MIN_EXPOSURE, MAX_EXPOSURE),
+    ]
 )
 INITIAL_PRIOR = (0.0, 3.0, 2.0, -15, 15)  # of the logit of starting in a state
 PACE_PRIOR = (0.0, 0.5, 0.3, -3, 3)

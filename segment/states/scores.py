@@ -44,7 +44,7 @@ def compute_scores(
     def compute_shifted_likelihood(name: str, column: int) -> np.ndarray:
         """A node depends on one state, so one column of `motion` or `camera` is shifted in all states at once."""
         values = getattr(model, name).copy()
-        values[..., column] += model.unpack(differences)[name == "camera"][0, ..., column]
+        values[..., column] += getattr(model.with_parameters(differences), name)[0, ..., column]
         emissions = compute_emissions(replace(model, **{name: values}), batch, evidence_weight)
         return emissions.likelihood * np.exp((emissions.log_scale - reference.log_scale).clip(-20, 20))[:, None]
 

@@ -46,7 +46,7 @@ def compute_segment_means(
         segments = Runs.from_equal_values(step_segments[rows])
         segment_indices = step_segments[rows[segments.starts]]
         own_K = node_K[model.nodes.state == state]
-        if model.modes[state] == Mode.IMMOBILE:
+        if model.curves[state] == Mode.IMMOBILE:
             means[:, segment_indices] = 0
             continue
         # Scaling the steps to one frame makes K their D, whatever alpha is.

@@ -12,6 +12,7 @@ from diffmodes.segment.states.candidates import (
     add_wobble,
     list_reduced_models,
     make_anomalous,
+    make_normal,
     set_camera,
     set_spreads,
     split_state,
@@ -24,6 +25,7 @@ from diffmodes.segment.states.model import (
     EXPOSURE,
     K_SPREAD,
     LOG_NOISE,
+    MIN_EXPOSURE,
     NOISE_SPREAD,
     SHAPE,
     StateModel,
@@ -39,7 +41,7 @@ TOLERANCE = 0.5  # of the fits, in log-likelihood
 INITIAL_EXPOSURE = 0.7  # frames
 INITIAL_SPREAD = 0.4
 MIN_SPREAD = 0.08  # a smaller one is removed without a test
-MAX_SUBDIFFUSIVE_ALPHA = 0.75  # for the likelihood to overrule the classifier: noise that varies can mimic more
+MAX_SUBDIFFUSIVE_ALPHA = 0.85  # as in the classifier's training data: nearer to 1, the mode is normal
 MIN_HETEROGENEITY = 3.5  # standard errors, for a spread to be tried
 # Tracks also look different to the classifier by chance. So a state that is not normal, the simplest mode, must earn
 # this part of its penalty without the classifier.
@@ -92,16 +94,16 @@ def select_model(
     """
     # At first the classifier alone assigns the steps, so that each state learns the breadth of its own mode.
     best = search.fit(build_initial_model(search.batch, search.allowed, search.known))
-    best = toggle_exposure(search, best)
+    best = narrow = toggle_exposure(search, best)
     if Mode.IMMOBILE in best.model.modes:
         best = search.try_candidate(best, add_wobble(best.model), best.step_counts)
-    if (broad := add_spreads(search, best)) is not best:
-        best = toggle_exposure(search, broad)
+    if (best := add_spreads(search, best)) is not narrow:
+        best = toggle_exposure(search, best)
     weights = EvidenceWeights()
     if not has_fixed_labels:
         weights = choose_evidence_weights(best)
         batch = build_batch(search.batch.steps, weights.prior_exponent)
-        search = replace(search, batch=batch, evidence_weight=weights.selection)
+        search = replace(search, batch=batch, evidence_weight=weights.labels)
         best = find_subdiffusion(search, remove_states(search, search.fit(best.model)))
     if best.model.is_camera_fitted[NOISE_SPREAD] and best.model.has_spread.any():
         # Either spread can stand in for the other, so only a new fit shows whether both are needed.
@@ -112,6 +114,7 @@ def select_model(
         weights = replace(choose_evidence_weights(best), prior_exponent=weights.prior_exponent)
         search = replace(search, evidence_weight=weights.fit, penalty_factor=LIKELIHOOD_PENALTY_FACTOR)
         best = remove_states(search, search.fit(best.model), Mode.NORMAL)
+        best = simplify_modes(search, best)
     while state_count and best.model.state_count < state_count:
         best = search.fit(split_state(best.model, int(np.argmax(best.step_counts))))
     while state_count and best.model.state_count > state_count:
@@ -131,7 +134,9 @@ def toggle_exposure(search: Search, best: Fit) -> Fit:
     if search.known.exposure is not None:
         return best
     exposure = 0 if best.model.is_camera_fitted[EXPOSURE] else INITIAL_EXPOSURE
-    return search.try_candidate(best, set_camera(best.model, EXPOSURE, exposure), best.step_counts)
+    best = search.try_candidate(best, set_camera(best.model, EXPOSURE, exposure), best.step_counts)
+    is_at_bound = np.allclose(best.model.camera[:, EXPOSURE], MIN_EXPOSURE, rtol=0.1)
+    return search.fit(set_camera(best.model, EXPOSURE, 0)) if is_at_bound else best
 
 
 def find_subdiffusion(search: Search, best: Fit) -> Fit:
@@ -142,6 +147,16 @@ def find_subdiffusion(search: Search, best: Fit) -> Fit:
             fit = search.try_candidate(best, make_anomalous(best.model, state), best.step_counts)
             if convert_logit_to_alpha(fit.model.motion[:, state, SHAPE].mean()) < MAX_SUBDIFFUSIVE_ALPHA:
                 best = fit
+    return best
+
+
+def simplify_modes(search: Search, best: Fit) -> Fit:
+    """Try each trapped, wobbling or anomalous state as normal. In short tracks, slow diffusion resembles all three."""
+    if best.model.has_wobble:
+        best = search.try_candidate(best, replace(best.model, has_wobble=False), best.step_counts)
+    for state, curve in enumerate(best.model.curves):
+        if curve in (Mode.CONFINED, Mode.ANOMALOUS) and Mode.NORMAL in search.allowed:
+            best = search.try_candidate(best, make_normal(best.model, state), best.step_counts)
     return best
 
 

@@ -64,7 +64,8 @@ class Steps:
     def _take(self, pieces: Runs, rows: np.ndarray, piece_indices: np.ndarray) -> Steps:
         per_step = (self.displacement, self.duration, self.evidence)
         per_piece = (self.log_priors, self.parameter_set, self.frame_time, self.rounding_variance, self.max_jump)
-        return Steps(*(values[rows] for values in per_step), pieces, *(values[piece_indices] for values in per_piece))
+        displacement, duration, evidence = (values[rows] for values in per_step)
+        return Steps(displacement, duration, evidence, pieces, *(values[piece_indices] for values in per_piece))
 
     def sample(self, step_count: float) -> Steps:
         """Return a systematic sample of whole pieces, with about `step_count` steps."""

@@ -42,7 +42,7 @@ def simulate_population(rng, **treatment):
 
 
 def stack_files(**conditions):
-    """Return the file rows of all cells, by table name."""
+    """Return each condition's values of each quantity."""
     stacked = {}
     for name in ESTIMATES:
         parts = []
@@ -50,7 +50,7 @@ def stack_files(**conditions):
             table = concatenate_tables([tables[name] for _, tables in cells])
             parts.append(table | {"condition": make_constant_column(condition, len(table["mode"]))})
         stacked[name] = concatenate_tables(parts)
-    return stacked
+    return collect_file_values(stacked, [])
 
 
 def estimate_condition(cells):
@@ -66,7 +66,7 @@ def estimate_condition(cells):
 
 def compute_true_contrasts(control, treated):
     """Return the difference of means, or the ratio of geometric means, of each quantity."""
-    control_values, treated_values = collect_file_values(stack_files(control=control, treated=treated)).values()
+    control_values, treated_values = stack_files(control=control, treated=treated).values()
     return {
         quantity: np.exp(np.mean(np.log(treated_values[quantity])) - np.mean(np.log(values)))
         if quantity.is_ratio

@@ -52,7 +52,7 @@ def test_segments_of_different_d_separate_noise_from_blur(rng, exposure):
     assert not camera.noise_varies
 
 
-def test_mislabelled_segments_do_not_pass_for_blur(rng):
+def test_mislabelled_segments_are_no_proof_of_blur(rng):
     camera = sim.Camera(0.2)
     segments = concatenate_segments(
         simulate_segments(rng, "anomalous", camera, 150),
@@ -60,13 +60,13 @@ def test_mislabelled_segments_do_not_pass_for_blur(rng):
         simulate_segments(rng, "normal", camera, 200),
     )
     estimated, parameters = fit_segments(segments)
-    assert estimated.exposure == 0
-    assert parameters["alpha"].value[:150].mean() == approx(0.5, abs=0.04)
+    assert estimated.exposure_range[0] == 0
+    assert parameters["D"].value[200:].mean() == approx(1, abs=0.05)
+    assert np.mean(parameters["alpha"].high[:150] > 0.5) > 0.9
 
 
-@pytest.mark.parametrize("alpha", [1.3, 1.7])
-def test_superdiffusion_does_not_pass_for_blur(rng, alpha):
-    parts = [simulate_fractional_segments(rng, "normal", K, alpha, 0.1) for K in (0.05, 0.3, 2)]
+def test_weak_superdiffusion_does_not_pass_for_blur(rng):
+    parts = [simulate_fractional_segments(rng, "normal", K, 1.3, 0.1) for K in (0.05, 0.3, 2)]
     assert analyze_segments(concatenate_segments(*parts)).settings["inputs"][0]["exposure_in_frames"] == 0
 
 

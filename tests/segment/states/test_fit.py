@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
+from samples import as_table
 from state_samples import (
     covers,
     join_samples,
@@ -20,6 +21,7 @@ from state_samples import (
 )
 
 import diffmodes
+from diffmodes import sim
 from diffmodes.features.runs import Runs
 from diffmodes.segment.states.decoding import decode_states
 from diffmodes.sim.modes import Mode
@@ -54,6 +56,23 @@ def test_a_broad_population_gives_one_state_and_each_track_its_own_K(rng):
     assert (state["D"], state["spread"]) == approx((D.mean(), np.log(D).std()), rel=0.12)
     assert np.std(np.log(result.segments["K_mean"] / D)) < 0.2
     assert result.segments["alpha_mean"] == approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(("length", "slow_D"), [(3, 0.1), (6, 0.03)])
+def test_slow_diffusion_in_short_tracks_is_neither_immobile_nor_confined(rng, length, slow_D):
+    D = np.resize([slow_D, 1, 1], 9000 // length)
+    slow, fast = list_states(simulate_free(rng, len(D), length, D, 0.2).analyze())
+    assert (slow["mode"], fast["mode"]) == ("normal", "normal")
+    assert (slow["D"], fast["D"]) == approx((slow_D, 1), rel=0.25)
+
+
+def test_runs_in_3d_with_a_noisy_z_are_told_from_diffusion(rng):
+    plan = sim.random_plan(rng, 20, 150, [Mode.NORMAL, Mode.DIRECTED], 50, D=0.02, speed=1)
+    recording = sim.simulate(rng, plan, sim.Camera(0.2), dims=3)
+    recording.xyz[:, 2] += rng.normal(0, 0.57, len(recording.xyz))
+    normal, directed = list_states(diffmodes.analyze(diffmodes.Tracks.from_table(as_table(recording))))
+    assert (normal["mode"], directed["mode"]) == ("normal", "directed")
+    assert (normal["D"], directed["speed"]) == approx((0.02, 1), rel=0.2)
 
 
 def test_alpha_is_uncertain_where_noise_hides_it(rng):

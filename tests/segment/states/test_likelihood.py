@@ -222,9 +222,7 @@ def test_the_fit_of_free_steps_is_their_variance_with_the_analytic_error(rng):
     assert 2 * np.exp(fit.model.motion[0, 0, 0]) == approx(np.mean((xyz[1::2] - xyz[::2]) ** 2), rel=1e-3)
     assert compute_covariance(fit.model, batch, 0, False)[0, 0] == approx(1 / 2000, rel=0.2)
     assert compute_penalty(fit.model, fit.step_counts) == approx(np.log(2020))
-    assert vars(choose_evidence_weights(fit)) == approx(
-        {"labels": 0.03, "selection": 0.06, "fit": 0, "prior_exponent": 1}
-    )
+    assert vars(choose_evidence_weights(fit)) == approx({"labels": 0.06, "fit": 0, "prior_exponent": 1})
 
 
 def test_heterogeneity_is_standard_normal_for_independent_scores(rng):
