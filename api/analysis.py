@@ -1,10 +1,11 @@
 """Analyse tracks: classify each file, choose the states of all, and fit each file."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
-from diffmodes.features.parallel import get_default_worker_count, map_in_threads
+from diffmodes.features.parallel import get_default_worker_count, map_in_processes, map_in_threads
 from diffmodes.readers.tracks import Tracks
 from diffmodes.result import Result, build_result
 from diffmodes.segment.errors import FileError, InputError
@@ -13,12 +14,13 @@ from diffmodes.segment.pipeline.classification import ClassifiedTracks, classify
 from diffmodes.segment.pipeline.measurements import measure_segments
 from diffmodes.segment.pipeline.methods import DEFAULT_METHOD
 from diffmodes.segment.pipeline.options import Options
-from diffmodes.segment.pipeline.segmentation import segment_file, share_states
+from diffmodes.segment.pipeline.segmentation import Membership, segment_file, share_states
 from diffmodes.segment.progress import Progress, ignore_progress
 from diffmodes.tables.contrasts import check_reference
 from diffmodes.tables.file_result import FileResult, build_file_result
 
 MIN_PARALLEL_POSITIONS = 5000  # the arrays of a smaller file are so short that threads only compete for the interpreter
+MIN_PROCESS_FILE_COUNT = 6  # fewer files do not repay the start of worker processes
 
 
 def analyze(
@@ -87,21 +89,36 @@ def classify_file(
 
 
 def analyze_classified(
-    files: Sequence[ClassifiedTracks], options: Options, worker_count: int, progress: Progress
+    files: Sequence[ClassifiedTracks],
+    options: Options,
+    worker_count: int,
+    progress: Progress,
+    can_start_processes: bool = False,
 ) -> list[FileResult]:
-    """Choose the states of all `files` together. Then fit each file and its segments, and build its tables."""
+    """Choose the states of all `files` together. Then fit each file and its segments, and build its tables.
+
+    Only the command sets `can_start_processes`, because a worker process imports the user's script again.
+    """
     progress("choosing states", 0, 1)
-    memberships = share_states(files, options)
+    tasks = list(zip(files, share_states(files, options)))
     progress("choosing states", 1, 1)
+    function = partial(_analyze_file, options)
+    if can_start_processes and worker_count > 1 and len(files) >= MIN_PROCESS_FILE_COUNT:
+        return _collect_values(map_in_processes(function, tasks, worker_count), len(tasks), progress)
+    return map_files(function, tasks, [len(file.rows) for file in files], worker_count, progress)
 
-    def analyze_file(index: int, thread_count: int, report: Progress) -> FileResult:
-        report("fitting", 0, 1)
-        segmentation = segment_file(files[index], memberships[index], options, thread_count)
-        measurements = measure_segments(segmentation, thread_count)
-        report("fitting", 1, 1)
-        return build_file_result(segmentation, measurements, options)
 
-    return map_files(analyze_file, range(len(files)), [len(file.rows) for file in files], worker_count, progress)
+def _analyze_file(
+    options: Options,
+    task: tuple[ClassifiedTracks, Membership | None],
+    thread_count: int = 1,
+    progress: Progress = ignore_progress,
+) -> FileResult:
+    progress("fitting", 0, 1)
+    segmentation = segment_file(*task, options, thread_count)
+    measurements = measure_segments(segmentation, thread_count)
+    progress("fitting", 1, 1)
+    return build_file_result(segmentation, measurements, options)
 
 
 def map_files[Item, Value](
@@ -119,11 +136,16 @@ def map_files[Item, Value](
         worker_count = 1
     if len(items) == 1:
         return [function(items[0], worker_count, progress)]
-    values = []
-    for value in map_in_threads(lambda item: function(item, 1, ignore_progress), items, worker_count):
-        values.append(value)
-        progress("files", len(values), len(items))
-    return values
+    values = map_in_threads(lambda item: function(item, 1, ignore_progress), items, worker_count)
+    return _collect_values(values, len(items), progress)
+
+
+def _collect_values[Value](values: Iterable[Value], file_count: int, progress: Progress) -> list[Value]:
+    collected = []
+    for value in values:
+        collected.append(value)
+        progress("files", len(collected), file_count)
+    return collected
 
 
 def get_worker_count(jobs: int | None) -> int:

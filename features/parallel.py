@@ -1,8 +1,12 @@
-"""Run independent batches on several cores. Threads suffice, because NumPy releases the interpreter lock."""
+"""Run independent work on several cores: large arrays in threads, since NumPy releases the interpreter lock."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-lazy from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+lazy import multiprocessing
+lazy import signal
+lazy import threading
+lazy from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 MAX_DEFAULT_WORKERS = 4  # each worker holds a file or a batch in memory
 
@@ -26,3 +30,35 @@ def map_in_threads[Item, Value](
     with ThreadPoolExecutor(worker_count) as executor:
         # The bounded buffer limits memory, and lets Ctrl-C take effect after a few batches.
         yield from executor.map(function, items, buffersize=2 * worker_count)
+
+
+def map_in_processes[Item, Value](
+    function: Callable[[Item], Value], items: Iterable[Item], worker_count: int
+) -> Iterator[Value]:
+    """Like `map_in_threads`, for work on small arrays. `function`, the items and the values are pickled."""
+    with start_processes(worker_count) as executor:
+        yield from executor.map(function, items, buffersize=4 * worker_count)
+
+
+@contextmanager
+def start_processes(worker_count: int) -> Generator[ProcessPoolExecutor]:
+    """Return a pool whose workers end with the context, or with this process if it is killed."""
+    with ProcessPoolExecutor(worker_count, initializer=initialize_worker) as executor:
+        try:
+            yield executor
+        except BaseException:
+            executor.terminate_workers()  # do not wait for results that are no longer needed
+            raise
+
+
+def initialize_worker() -> None:
+    """Leave Ctrl-C to the parent, and exit when the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,16 +1,16 @@
 """Run many figure scripts, in worker processes that share their trained models."""
 
 import io
-import signal
 import tempfile
 from collections.abc import Generator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from diffmodes.features.parallel import start_processes
 from diffmodes.figures.catalog import FIGURE_MODULES, START_ORDER
 from diffmodes.figures.context import Context
 from diffmodes.figures.parameters import Size, build_parameters, describe_parameters
@@ -82,28 +82,17 @@ def render_figures(
             yield _render_figure(name, parameters_by_name[name], context, image_format, give_verdicts)
         return
 
-    with tempfile.TemporaryDirectory(prefix="diffmodes-") as cache_directory:
+    with (
+        tempfile.TemporaryDirectory(prefix="diffmodes-") as cache_directory,
+        start_processes(min(job_count, len(names))) as executor,
+    ):
         context = replace(context, cache_directory=Path(cache_directory))
-        executor = ProcessPoolExecutor(min(job_count, len(names)), initializer=_ignore_interrupts)
-        try:
-            futures = [
-                executor.submit(_render_figure, name, parameters_by_name[name], context, image_format, give_verdicts)
-                for name in names
-            ]
-            for future in as_completed(futures):
-                yield future.result()
-        except BrokenExecutor:
-            raise InputError("a worker process was killed, perhaps for lack of memory; try `jobs=1`") from None
-        except BaseException:
-            executor.terminate_workers()  # do not wait minutes for a figure that is no longer needed
-            raise
-        finally:
-            executor.shutdown()
-
-
-def _ignore_interrupts() -> None:
-    """Leave Ctrl-C to the main process, which ends the workers."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+        futures = [
+            executor.submit(_render_figure, name, parameters_by_name[name], context, image_format, give_verdicts)
+            for name in names
+        ]
+        for future in as_completed(futures):
+            yield future.result()
 
 
 def _render_figure(

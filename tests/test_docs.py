@@ -4,6 +4,7 @@ import re
 import shlex
 
 import pytest
+from constants_reference import list_sections, render_constants
 from samples import ROOT, experiment, write_table
 
 from diffmodes.cli.main import build_parser
@@ -42,6 +43,26 @@ def test_every_numbered_equation_is_listed():
     dosset, wagner = TEXTS["equations.md"].split("## Wagner")
     for text, count in ((dosset, 8), (wagner, 24)):
         assert set(map(int, re.findall(r"^\| (\d+) \|.*`test_\w+`", text, re.MULTILINE))) == set(range(1, count + 1))
+
+
+def test_the_table_of_constants_is_current_and_gives_each_a_reason():
+    is_up_to_date = TEXTS["constants.md"] == render_constants()
+    assert is_up_to_date, "run: python tests/helpers/constants_reference.py"
+    assert [name for _, constants in list_sections() for _, name, _, reason in constants if not reason] == []
+
+
+def test_every_equation_that_the_code_cites_is_listed():
+    sources = [path for directory in ("segment", "features") for path in (ROOT / directory).rglob("*.py")]
+    cited = {name for path in sources for name in re.findall(r"Eq ([SP]\d+)", path.read_text("utf-8"))}
+    listed = set(re.findall(r"^\| ([SP]\d+) \|", TEXTS["equations.md"], re.MULTILINE))
+    assert len(cited) > 20
+    assert cited <= listed
+
+
+def test_the_tests_that_the_equations_name_exist():
+    sources = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
+    named = set(re.findall(r"`(test_\w+)`", TEXTS["equations.md"]))
+    assert named <= set(re.findall(r"def (test_\w+)", sources))
 
 
 def test_the_commands_shown_are_accepted():

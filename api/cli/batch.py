@@ -43,7 +43,7 @@ def analyze_files(
     reading_options : keyword arguments of `ReadingOptions`.
     options : the method and its settings.
     model : the method's trained model.
-    worker_count : the number of threads.
+    worker_count : the number of threads or processes.
     progress : called as the work advances.
 
     Returns
@@ -86,7 +86,7 @@ def analyze_files(
     movies = [movie for index, movie in enumerate(movies) if index not in originals]
     # A table can name its own conditions, so they are known only now.
     check_reference(options.reference, [movie.tracks.source.condition for movie in movies])
-    return analyze_classified(movies, options, worker_count, progress), skipped
+    return analyze_classified(movies, options, worker_count, progress, can_start_processes=True), skipped
 
 
 def _has_usable_step(tracks: Tracks) -> bool:

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+lazy from concurrent.futures import BrokenExecutor
 
 from diffmodes.cli.arguments import parse_non_negative_integer
 from diffmodes.segment.errors import InputError
@@ -39,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print_error(replace_parameter_names(str(error), vars(args)))
     except OSError as error:
         print_error(f"{error.filename or args.output}: {error.strerror or error}")
+    except BrokenExecutor:
+        print_error("a worker process was killed, perhaps for lack of memory; try --jobs 1")
     except MemoryError:
         print_error("there is not enough memory")
     else:

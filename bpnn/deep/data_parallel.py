@@ -4,7 +4,6 @@ The weights are in shared memory. For each update, each worker computes the grad
 and then updates half the layers. The result does not depend on which process finishes first.
 """
 
-import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -31,18 +30,19 @@ class DataParallelTrainer(ProcessPoolExecutor):
     ----------
     weights : float32 arrays by layer name; they are copied.
     velocity : Muon's state by layer name; zero where a name is absent.
+    initializer : runs in each worker when it starts.
 
     Attributes
     ----------
     weights, velocity : the current arrays, in shared memory.
     """
 
-    def __init__(self, weights: Arrays, velocity: Arrays) -> None:
+    def __init__(self, weights: Arrays, velocity: Arrays, initializer: Callable[[], None]) -> None:
         shapes = {name: array.shape for name, array in weights.items()}
         buffers = [
             {name: RawArray("f", array.size) for name, array in weights.items()} for _ in range(2 + WORKER_COUNT)
         ]
-        super().__init__(WORKER_COUNT, initializer=_initialise_worker, initargs=(buffers, shapes))
+        super().__init__(WORKER_COUNT, initializer=_attach_worker, initargs=(buffers, shapes, initializer))
         self.weights, self.velocity, *_ = _view_as_arrays(buffers, shapes)
         for name in weights:
             self.weights[name][...] = weights[name]
@@ -80,9 +80,9 @@ def _view_as_arrays(buffers: _Buffers, shapes: dict[str, tuple[int, ...]]) -> li
     return [{name: np.frombuffer(each[name], np.float32).reshape(shapes[name]) for name in shapes} for each in buffers]
 
 
-def _initialise_worker(buffers: _Buffers, shapes: dict[str, tuple[int, ...]]) -> None:
+def _attach_worker(buffers: _Buffers, shapes: dict[str, tuple[int, ...]], initializer: Callable[[], None]) -> None:
     """Attach a worker process to the shared memory."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent process handles Ctrl-C, and shuts the pool down
+    initializer()
     _shared_arrays[:] = _view_as_arrays(buffers, shapes)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from diffmodes.features.runs import Runs
 
-EM_ITERATIONS = 25
+EM_ITERATIONS = 25  # fixed, because the network was trained on this many
 
 
 def fit_mixture_counts(likelihoods: np.ndarray, pseudocounts: np.ndarray, groups: Runs) -> np.ndarray:

@@ -14,9 +14,9 @@ from diffmodes.features.gaps import InterpolatedTracks
 from diffmodes.features.runs import Runs
 
 WINDOW_LENGTHS = (2, 4, 8, 16, 32, 64, 192)  # frames before and after each step
-STEP_LAGS = (1, 2, 3)
+STEP_LAGS = (1, 2, 3)  # of the products of steps, which show noise and blur
 NARROW_HALF_WIDTH = 3  # frames: this and the next window measure the local step size
-WIDE_HALF_WIDTH = 16
+WIDE_HALF_WIDTH = 16  # frames, for the local size of the steps
 
 
 class NetworkInputs(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from diffmodes.features.deep.mixtures import fit_mixture_counts
 from diffmodes.features.runs import Runs
 
-MSD_LAGS = (1, 2, 4, 8, 16, 32, 64, 128)
+MSD_LAGS = (1, 2, 4, 8, 16, 32, 64, 128)  # frames: one for each octave
 SLOPE_LAG = 4  # the MSD's slope is measured from lag 1 to this lag, which cancels the localisation error
 MIN_RELATIVE_SLOPE = 0.03  # of the MSD at lag 1: that of free motion at an SNR of 0.18
 SPEED_GRID = np.geomspace(0.03, 4, 15)  # per frame, in units of the experiment's typical diffusive step

@@ -21,7 +21,7 @@ FREQUENCIES = (np.arange(64) + 0.5) * np.pi / 64  # radians per frame
 # Zeros of the derivative of the Bessel function J1 (disc) and of the spherical j1 (ball).
 FIRST_ZEROS = {2: (1.841184, 5.331443, 8.536316), 3: (2.081576, 5.940370, 9.205840)}
 MCMAHON_COEFFICIENTS = {2: 7 / 8, 3: 2}  # of the asymptotic expansion that gives the later zeros
-EIGENMODE_COUNT = 20
+EIGENMODE_COUNT = 20  # terms of a trap's MSD; one more stands for the rest
 MAX_CROSSING_TIME = 1e4  # times the longest lag: a larger trap looks the same, and only loses digits
 MAX_DECAY = 100  # exp(-x) is negligible beyond this, and slow where it underflows
 MIN_EXPOSURE_RATIO = 1e-2  # below this exposure per lag, a series avoids the cancellation in the exact formula

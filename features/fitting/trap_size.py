@@ -10,8 +10,8 @@ from diffmodes.features.fitting.segment_curves import Segments
 from diffmodes.features.msd_fits import divide_or_default
 
 MIN_EXPLORED_FRACTION = 0.25  # of its trap's variance; a particle that has explored less gives no radius
-MAX_LOG_ERROR = 3
-CORRECTION_ITERATIONS = 2
+MAX_LOG_ERROR = 3  # keeps the interval of an undetermined radius finite
+CORRECTION_ITERATIONS = 2  # of the correction for short stays, which depends on the radius
 
 
 @dataclass(frozen=True)

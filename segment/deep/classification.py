@@ -22,7 +22,7 @@ MAX_STRETCH_FRAMES = 20_000  # longer stretches are split; convolutions span onl
 SWITCH_COST = 1.5  # a change of mode must be expected to correct this many positions
 MIN_STRETCH_POSITIONS = 4  # a shorter stretch gets no mode, and is no part of the context of others
 ALWAYS_LABELLED_POSITIONS = 10  # a shorter stretch gets modes only if its mean confidence reaches MIN_CONFIDENCE
-MIN_CONFIDENCE = 0.9
+MIN_CONFIDENCE = 0.9  # a short stretch with less is undetermined
 
 
 def classify_positions(

@@ -16,6 +16,7 @@ from diffmodes.bpnn.deep.muon import clip_gradient
 from diffmodes.bpnn.deep.unet import UNet
 from diffmodes.features.deep.network_inputs import compute_network_inputs
 from diffmodes.features.gaps import interpolate_gaps, split_at_gaps
+from diffmodes.features.parallel import initialize_worker
 from diffmodes.features.runs import Runs
 from diffmodes.segment.deep.classification import MIN_STRETCH_POSITIONS
 from diffmodes.segment.deep.weights import initialise_weights
@@ -76,7 +77,7 @@ def train_deep(
         weights = initialise_weights(seed)
         velocity = {}
         losses = []
-    with DataParallelTrainer(weights, velocity) as trainer:
+    with DataParallelTrainer(weights, velocity, initialize_worker) as trainer:
         for round_index in range(len(losses), rounds):
             losses.append(_train_round(trainer, seed, ranges, round_index, rounds))
             if checkpoint is not None:

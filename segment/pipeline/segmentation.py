@@ -29,7 +29,7 @@ from diffmodes.segment.states.steps import Steps, build_steps
 from diffmodes.sim.modes import LABEL_NAMES, MOTION_MODES
 
 NO_STATE = -1
-MIN_STATE_PROBABILITY = 0.05
+MIN_STATE_PROBABILITY = 0.05  # for a step to count in its segment's K and alpha
 MIN_STEP_COUNT = 5  # a file with fewer steps gets no states
 
 

@@ -15,12 +15,12 @@ from diffmodes.features.runs import Runs
 
 MIN_TRACK_COUNT = 3  # both before and after a step: the mean motion of fewer tracks is mostly their own
 SUPPORT_WIDTH = 32  # frames on each side in which those tracks are counted
-MAX_FOLD_COUNT = 16
+MAX_FOLD_COUNT = 16  # groups of tracks, each of which is predicted from the others
 # The steps over which a track's weight is constant, in each iteration. At first the drift is unknown, and in short
 # blocks a jump of the stage would pass for the tracks' own mobility.
 WEIGHT_BLOCK_LENGTHS = (128, 16, 16)
 MAX_DIFFUSIVE_RATIO = 3.0  # of a squared net displacement to the sum of its squared steps, for 95 % of free walks
-SIGNIFICANCE_LEVEL = 1e-3
+SIGNIFICANCE_LEVEL = 1e-3  # of shared motion, so that clean files are rarely corrected
 MAX_SPEED_SPREAD = 0.15  # motion is rigid if the tracks' speeds along it differ by less than this fraction
 MAX_WEAK_SHARE = 0.06  # of the mean squared step: weaker shared motion is drift unless it is shown not to be rigid
 MARGIN = 2.33  # standard errors for either to count as shown: a one-sided level of 1 %

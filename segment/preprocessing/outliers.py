@@ -13,13 +13,13 @@ from diffmodes.features.runs import Runs
 
 WINDOW_LENGTH = 4  # positions. A window's separation is the least squared distance per tick between any two.
 TAIL_SHARE = 0.02  # of the windows: those with the largest separation describe the fastest motion
-MIN_TAIL_COUNT = 25
+MIN_TAIL_COUNT = 25  # steps: fewer do not describe the tail of their distribution
 TAIL_FACTOR = 8.0  # a free particle's mean squared step, over the median excess of that tail
 LOCAL_FACTOR = 2.0  # the same, over the excess of the largest separation near a step
 LOCAL_RADIUS = 4  # steps within which a window explains a long step
-FALSE_DISCOVERY_RATE = 0.005
+FALSE_DISCOVERY_RATE = 0.005  # the share of the flagged steps that may be real
 DETOUR_DISCOVERY_RATE = 0.05  # for steps that lead straight back, once a file is shown to have errors
-ITERATION_COUNT = 4
+ITERATION_COUNT = 4  # rounds of flagging and of describing the remaining steps
 EDGE_RANKS = (10, 100)  # of the longest steps, between which an exponential tail falls as far as above the first
 MAX_EDGE_RATIO = 0.25  # of the upper of those two ranges to the lower; a smooth tail gives less once in 1,000
 

@@ -69,7 +69,6 @@ def are_distinct(fit: Fit, pair: list[int]) -> bool:
     variances = np.mean(model.motion[:, pair, K_SPREAD:] ** 2, axis=(0, 1))
     separation = np.sqrt(np.sum(differences**2 / (variances + (MIN_DIFFERENCE / MIN_SEPARATION) ** 2)))
     exits = fit.expectation.exit_counts.sum(axis=0)
-    visit_counts = fit.expectation.initial_counts + exits.sum(axis=0)
-    exchange_share = exits[pair, pair[::-1]].sum() / (visit_counts[pair].min() + 1e-9)
+    exchange_share = exits[pair, pair[::-1]].sum() / (fit.visit_counts[pair].min() + 1e-9)
     is_different = np.abs(differences).max() > MIN_DIFFERENCE
     return is_different and (separation > MIN_SEPARATION or exchange_share > MIN_EXCHANGE_SHARE)

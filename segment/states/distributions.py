@@ -14,13 +14,13 @@ from diffmodes.segment.states.steps import BOUNDARIES, build_batch, build_frame_
 
 # A state fails the check if the deviation is both beyond chance and large enough to matter.
 MAX_MSD_ERRORS = 4.0  # standard errors
-MAX_MSD_DEVIATION = 0.25  # in ln MSD
+MAX_MSD_DEVIATION = 0.25  # in ln MSD: the model's own approximations stay below it
 MAX_KS_STATISTIC = 2.0  # times 1 / √steps, which chance exceeds once in 1,500
-MAX_CDF_DEVIATION = 0.06
+MAX_CDF_DEVIATION = 0.06  # the same, for the distribution of jump lengths
 CHECKED_STEP_COUNT = 30_000  # the MSD is measured on a sample
-MIN_PAIR_COUNT = 10
+MIN_PAIR_COUNT = 10  # an MSD from fewer pairs is not shown
 LOG_GRID = np.linspace(-10, 10, 1001)  # of jump lengths, in the model's unit
-D_BINS_PER_DECADE = 10
+D_BINS_PER_DECADE = 10  # of the histogram of apparent D
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from diffmodes.segment.states.optimization import Fit
 
-LABEL_WEIGHT = 0.06  # per step
+LABEL_WEIGHT = 0.06  # per step: about 17 successive outputs count as one
 COARSENESS_WEIGHT = 0.1  # broad populations add this times their squared coarseness: nodes describe them less well
 CHANGE_RATE_RANGE = (0.0075, 0.02)  # of the mode, per step, over which the prior's exponent falls
 

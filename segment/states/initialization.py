@@ -21,9 +21,9 @@ from diffmodes.segment.states.steps import Batch
 from diffmodes.sim.modes import Mode
 
 MIN_PROBABILITY = 0.3  # a mode gets a state at first if it has this probability in MIN_STEP_COUNT steps
-MIN_STEP_COUNT = 4
-INITIAL_RATE = 0.003  # per step
-LONG_LAG = 8  # steps
+MIN_STEP_COUNT = 4  # so few, because a rare event must get its state
+INITIAL_RATE = 0.003  # per step, of every transition at first
+LONG_LAG = 8  # steps, for the first guess of a radius or a speed
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ CAMERA_PRIOR = np.array(
     ]
 )
 INITIAL_PRIOR = (0.0, 3.0, 2.0, -15, 15)  # of the logit of starting in a state
-PACE_PRIOR = (0.0, 0.5, 0.3, -3, 3)
+PACE_PRIOR = (0.0, 0.5, 0.3, -3, 3)  # of ln of the factor on the durations of the age classes
 RATE_PRIOR = (-7.0, 3.0, 2.0, -18, 1)  # of ln of the odds per step of a transition
 AGEING_PRIOR = (0.0, 0.5, 0.3, -0.5, 3)  # of the exponent with which those odds grow with the age of the visit
 LONG_RANGE_OFFSETS = {Mode.CONFINED: -6.0, Mode.DIRECTED: 5.0}  # so that the prior means tight traps and straight runs

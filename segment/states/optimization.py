@@ -10,9 +10,9 @@ from diffmodes.segment.states.likelihood import Expectation, run_e_step
 from diffmodes.segment.states.model import K_SPREAD, NOISE_SPREAD, StateModel
 from diffmodes.segment.states.steps import Batch
 
-MAX_ITERATION_COUNT = 40
+MAX_ITERATION_COUNT = 40  # bounds the time; most fits take under ten
 MAX_CHANGE = 1.5  # of any parameter in one iteration
-STEP_LENGTHS = (1.0, 0.3, 0.1, 0.02)  # of the line search
+STEP_LENGTHS = (1.0, 0.3, 0.1, 0.02)  # of the line search, which takes the first that gains
 MEMORY_LENGTH = 6  # the number of earlier iterations that correct the curvature
 MAX_COARSENESS = 3.0  # beyond this, the nodes say almost nothing about a visit
 RUGGEDNESS = 5e-4  # of the objective, per step and squared unit of coarseness
@@ -56,6 +56,11 @@ class Fit:
     def step_counts(self) -> np.ndarray:
         """(states,) array, the expected number of steps in each state."""
         return self.expectation.posterior.sum(axis=2).sum(axis=0) @ self.model.nodes.membership
+
+    @property
+    def visit_counts(self) -> np.ndarray:
+        """(states,) array, the expected number of visits to each state."""
+        return self.expectation.initial_counts + self.expectation.exit_counts.sum(axis=(0, 1))
 
 
 def build_prior(model: StateModel) -> Prior:

@@ -16,11 +16,11 @@ from diffmodes.sim.modes import Mode
 
 PARAMETERS = ("D", "K", "alpha", "spread", "speed", "radius", "D_long", "persistence_time", "run_length")
 OPTIONAL_PARAMETERS = ("D_long", "persistence_time", "run_length")  # reported only if the data show them
-MAX_OPTIONAL_LOG_ERROR = 1 / 3
+MAX_OPTIONAL_LOG_ERROR = 1 / 3  # they must lie three standard errors from 0 or infinity
 DIFFERENCE_STEP = 1e-5
 MAX_LOG_ERROR = 10.0  # keeps the interval of an undetermined quantity finite
 MAX_RELAXATION = 0.95  # per step; faster exchange cannot be told from independent draws
-LOGARITHM_TERM_COUNT = 100
+LOGARITHM_TERM_COUNT = 100  # enough for the series to converge at MAX_RELAXATION
 # The likelihood takes a trap's steps as Gaussian, and a change of state as falling between two frames.
 MODEL_ERROR = 0.015  # relative
 

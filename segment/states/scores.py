@@ -20,7 +20,7 @@ from diffmodes.segment.states.steps import Batch, build_batch
 DIFFERENCE_STEP = 0.02  # large, because the likelihoods are float32
 EXPOSURE_DIFFERENCE = 0.3  # from 0, where the blur of subdiffusion has no finite slope
 INFORMATION_CELL_COUNT = 80_000  # steps times nodes: the information of more steps is extrapolated from a sample
-MIN_INFORMATION_STEP_COUNT = 5000
+MIN_INFORMATION_STEP_COUNT = 5000  # the smallest sample for the information
 CHUNK_CELL_COUNT = 2_000_000  # variants times steps times hidden states, in one forward pass
 UNSHIFTED = -1
 BLOCK_LENGTHS = (4, 32, 1000)  # steps: visits may be brief or long

@@ -24,10 +24,10 @@ from diffmodes.sim.modes import Mode
 
 ALPHA_LOGITS = 1.1 * np.sinh(np.linspace(-1.9, 2.1, 21))  # finest where alpha is 1, and changes most with its logit
 LOG_K_OFFSETS = np.linspace(-1, 1, 21)  # times the half-width of the grid
-MIN_HALF_WIDTH = 1.5  # in ln K
+MIN_HALF_WIDTH = 1.5  # in ln K, of the grid of a narrow state
 MAX_ORDER = 5  # earlier displacements: 16 steps determine the exponent
 PRIOR_STEP_COUNT = 30_000  # the sample to which a state's prior is fitted
-EM_ITERATION_COUNT = 12
+EM_ITERATION_COUNT = 12  # stopping early keeps the prior from collapsing
 CHUNK_STEP_COUNT = 30_000
 
 

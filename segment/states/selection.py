@@ -36,12 +36,13 @@ from diffmodes.segment.states.scores import DIFFERENCE_STEP, compute_scores, mea
 from diffmodes.segment.states.steps import Batch, build_batch
 from diffmodes.sim.modes import Mode
 
-MAX_STATE_COUNT = 8
+MAX_STATE_COUNT = 8  # bounds the time of the search
 TOLERANCE = 0.5  # of the fits, in log-likelihood
-INITIAL_EXPOSURE = 0.7  # frames
-INITIAL_SPREAD = 0.4
+INITIAL_EXPOSURE = 0.7  # frames: where the fit of the blur starts
+INITIAL_SPREAD = 0.4  # where the fit of a new spread starts
 MIN_SPREAD = 0.08  # a smaller one is removed without a test
 MAX_SUBDIFFUSIVE_ALPHA = 0.85  # as in the classifier's training data: nearer to 1, the mode is normal
+MAX_CONFUSABLE_LENGTH = 20  # steps per visit: in longer ones the classifier tells slow diffusion from a trap
 MIN_HETEROGENEITY = 3.5  # standard errors, for a spread to be tried
 # Tracks also look different to the classifier by chance. So a state that is not normal, the simplest mode, must earn
 # this part of its penalty without the classifier.
@@ -104,7 +105,9 @@ def select_model(
         weights = choose_evidence_weights(best)
         batch = build_batch(search.batch.steps, weights.prior_exponent)
         search = replace(search, batch=batch, evidence_weight=weights.labels)
-        best = find_subdiffusion(search, remove_states(search, search.fit(best.model)))
+        # Steps that the classifier had given the wrong mode may have passed for a spread.
+        best = remove_spreads(search, search.fit(best.model))
+        best = find_subdiffusion(search, remove_states(search, best))
     if best.model.is_camera_fitted[NOISE_SPREAD] and best.model.has_spread.any():
         # Either spread can stand in for the other, so only a new fit shows whether both are needed.
         best = search.try_candidate(best, set_camera(best.model, NOISE_SPREAD, 0), best.step_counts)
@@ -155,7 +158,8 @@ def simplify_modes(search: Search, best: Fit) -> Fit:
     if best.model.has_wobble:
         best = search.try_candidate(best, replace(best.model, has_wobble=False), best.step_counts)
     for state, curve in enumerate(best.model.curves):
-        if curve in (Mode.CONFINED, Mode.ANOMALOUS) and Mode.NORMAL in search.allowed:
+        is_brief = best.step_counts[state] < MAX_CONFUSABLE_LENGTH * best.visit_counts[state]
+        if is_brief and curve in (Mode.CONFINED, Mode.ANOMALOUS) and Mode.NORMAL in search.allowed:
             best = search.try_candidate(best, make_normal(best.model, state), best.step_counts)
     return best
 

@@ -13,11 +13,11 @@ BOUNDARIES = np.array([0, 1, 2, 3, 5, 9, 17, 33, 65])  # steps before the end of
 DISPLACEMENT_COUNT = len(BOUNDARIES) - 1
 PAIRS = np.triu_indices(DISPLACEMENT_COUNT)
 MAX_PIECE_LENGTH = 600  # steps: a longer stretch is cut into equal pieces, which then advance together
-MIN_MODE_PROBABILITY = 1e-4
-MIN_MODE_PRIOR = 0.05
-MIN_DURATION = 0.01  # frames
+MIN_MODE_PROBABILITY = 1e-4  # so that the classifier alone excludes no mode
+MIN_MODE_PRIOR = 0.05  # limits what a rare mode gains when the prior is divided out
+MIN_DURATION = 0.01  # frames: equal time stamps would give a variance of 0
 MIN_ZERO_SHARE = 0.02  # of the steps along an axis, for the coordinates to count as rounded
-DURATION_CLASSES_PER_OCTAVE = 3
+DURATION_CLASSES_PER_OCTAVE = 3  # uneven steps in one class share a covariance
 MIN_PATTERN_STEP_COUNT = 100  # a rarer pair of successive durations shares the covariance of a more common one
 
 

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 from samples import experiment, write_table
 
+from diffmodes.analysis import MIN_PROCESS_FILE_COUNT
 from diffmodes.cli.main import main
 from diffmodes.output import csv_writer
 from diffmodes.segment.models.model_file import load_shipped_model, save_model
@@ -78,6 +79,14 @@ def test_directories_are_conditions_and_a_bad_file_stops_no_other(run, tmp_path)
     assert read_directory(tmp_path / "out1") == read_directory(tmp_path / "out2")
     tracks = pd.read_csv(tmp_path / "out1" / "tracks.csv")
     assert set(tracks.condition + "/" + tracks.file) == {"control/a.csv", "control/b.csv", "drug/a.csv"}
+
+
+def test_worker_processes_give_the_same_results_as_one_thread(run, tmp_path):
+    for seed in range(MIN_PROCESS_FILE_COUNT):
+        write_table(tmp_path / "cells" / f"{seed}.csv", experiment(seed, tracks=1))
+    for jobs in (1, 2):
+        assert run("segment", tmp_path / "cells", "-o", tmp_path / f"out{jobs}", "--jobs", jobs, "--no-report")[0] == 0
+    assert read_directory(tmp_path / "out1") == read_directory(tmp_path / "out2")
 
 
 def test_a_directory_yields_its_tracks_but_not_our_results(run, tmp_path):

@@ -131,16 +131,26 @@ def prepare_classification(implementation, position_count):
     return lambda: METHODS[options.method].classify(task, **options.method_options)
 
 
-def write_track_file(lengths):
-    """Write switching tracks of these lengths as a CSV file, and return its path."""
+def write_track_file(lengths, movie_count=1, is_pooled=False):
+    """Write switching tracks of these lengths as a CSV file, and return its path.
+
+    Several movies are written as a directory of files, or as one table if `is_pooled`.
+    """
     position_count = np.sum(lengths)
-    path = Path(f"{len(lengths)}-{position_count}.csv")
+    path = Path(f"{len(lengths)}-{position_count}-{movie_count}.csv")
     if not path.exists():
         rng = np.random.default_rng(1)
         plan = sim.random_plan(rng, 1, position_count, range(4), 80, speed=1.2, radius=2.5)
         x, y = sim.simulate(rng, plan, sim.Camera(0.3)).xyz.round(4).T
         tracks = Runs(np.array(lengths))
-        write_csv({"track": tracks.run_index, "frame": tracks.index_in_run, "x": x, "y": y}, path)
+        table = {"track": tracks.run_index, "frame": tracks.index_in_run, "x": x, "y": y}
+        movie = tracks.run_index * movie_count // len(tracks)
+        if movie_count == 1 or is_pooled:
+            write_csv(table | {"movie": movie} if is_pooled else table, path)
+            return path
+        path.mkdir()
+        for index in range(movie_count):
+            write_csv({name: column[movie == index] for name, column in table.items()}, path / f"{index}.csv")
     return path
 
 

@@ -37,7 +37,7 @@ class ApiCase:
 @dataclass(frozen=True)
 class CommandCase:
     name: str
-    track_lengths: str | None  # a Python expression
+    track_lengths: str | None  # the arguments of cases.write_track_file, as Python source
     arguments: str = SEGMENT
     new_arguments: str = ""  # flags that the baseline does not have
 
@@ -70,6 +70,8 @@ COMMAND_CASES = [
     CommandCase("100,000 positions, wagner", "[250] * 400", SEGMENT + " --method wagner"),
     # A file without any step is refused, so one track has steps.
     CommandCase("100,000 tracks of one position", "[100] + [1] * 100_000"),
+    CommandCase("40 files of 6,000 positions", "[100] * 2400, 40"),
+    CommandCase("1,000 movies of 300 positions in one table", "[100] * 3000, 1000, True"),
     CommandCase("1,000,000 positions", "[250] * 4000"),
     CommandCase("1,000,000 positions, `--states off`", "[250] * 4000", new_arguments="--states off"),
     CommandCase("1,000,000 positions, `--jobs 1`", "[250] * 4000", SEGMENT + " --jobs 1"),

@@ -7,6 +7,7 @@ from worker_functions import compute_squared_distance
 
 from diffmodes.bpnn.deep.data_parallel import DataParallelTrainer
 from diffmodes.bpnn.deep.muon import apply_muon_step, clip_gradient, orthogonalise
+from diffmodes.features.parallel import initialize_worker
 
 
 def test_orthogonalise_keeps_the_singular_vectors(rng):
@@ -42,7 +43,7 @@ def test_two_processes_take_the_same_steps_as_one(rng):
     targets = list(rng.normal(size=(5, 4, 3)).astype(np.float32))
     expected = np.ones((4, 3), np.float32)
     velocity = np.zeros((4, 3), np.float32)
-    with DataParallelTrainer({"w": expected}, {}) as trainer:
+    with DataParallelTrainer({"w": expected}, {}, initialize_worker) as trainer:
         for _ in range(3):
             loss = trainer.update_weights(compute_squared_distance, targets, [1] * 5, learning_rate=0.1)
             assert loss == approx(np.sum((expected - targets) ** 2) / 2, rel=1e-4)
