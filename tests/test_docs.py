@@ -53,8 +53,8 @@ def test_the_table_of_constants_is_current_and_gives_each_a_reason():
 
 def test_every_equation_that_the_code_cites_is_listed():
     sources = [path for directory in ("segment", "features") for path in (ROOT / directory).rglob("*.py")]
-    cited = {name for path in sources for name in re.findall(r"Eq ([SP]\d+)", path.read_text("utf-8"))}
-    listed = set(re.findall(r"^\| ([SP]\d+) \|", TEXTS["equations.md"], re.MULTILINE))
+    cited = {name for path in sources for name in re.findall(r"Eq ([SPF]\d+)", path.read_text("utf-8"))}
+    listed = set(re.findall(r"^\| ([SPF]\d+) \|", TEXTS["equations.md"], re.MULTILINE))
     assert len(cited) > 20
     assert cited <= listed
 

@@ -40,7 +40,7 @@ def estimate_speed(segments: Segments, D: np.ndarray, intercepts: np.ndarray) ->
         chosen_lags = np.argmax(is_clear | (lags >= durations[indices, None]), axis=1)
         chosen = np.arange(len(indices)), chosen_lags
         along_fraction = 1 - chosen_lags / durations[indices]  # averaging many pairs turns part of the error into bias
-        transport = msd[chosen] - (dimension_count - 1 + along_fraction) * diffusion_per_axis[chosen]
+        transport = msd[chosen] - (dimension_count - 1 + along_fraction) * diffusion_per_axis[chosen]  # Eq F2
         speeds[indices] = np.sqrt(np.maximum(transport, 0)) / chosen_lags
     errors = np.sqrt(2 * D * durations + np.maximum(intercepts, 0)) / durations
     return Interval.from_standard_error(speeds, ERROR_INFLATION * errors).clip(0)

@@ -90,7 +90,7 @@ def estimate_radius(
         discrete_rates = 2 * np.tanh(rates / 2)  # positions are sampled once per frame, not continuously
         centre_fractions = compute_averaged_variance(discrete_rates * moments.frame_counts)
         observed_fractions = compute_averaged_variance(rates * exposure) - centre_fractions
-        variances = motion_variances / np.maximum(observed_fractions, MIN_EXPLORED_FRACTION)
+        variances = motion_variances / np.maximum(observed_fractions, MIN_EXPLORED_FRACTION)  # Eq F3
 
     # Behind a hard wall the squared distance from the centre varies less, and decorrelates sooner, than in a soft trap.
     independent_counts = moments.position_counts * np.tanh(rates / np.sqrt(moments.softness))

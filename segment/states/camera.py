@@ -31,9 +31,8 @@ def describe_camera(
     exposure_variance = fit.covariance[exposure_index, exposure_index]
     slope = fit.covariance[noise_index, exposure_index] / exposure_variance if exposure_variance else 0.0
     relative_error = np.sqrt(max(fit.covariance[noise_index, noise_index] - slope**2 * exposure_variance, 0))
-    exposure_range = np.clip(
-        camera[EXPOSURE] + Z_95 * np.sqrt(exposure_variance) * np.array([-1, 1]), 0, max(camera[EXPOSURE], 1)
-    )
+    exposure_limits = camera[EXPOSURE] + Z_95 * np.sqrt(exposure_variance) * np.array([-1, 1])
+    exposure_range = exposure_limits.clip(0, [1, max(camera[EXPOSURE], 1)])
 
     step_counts = np.bincount(step_tracks, minlength=track_count)
     means, squares = np.zeros((2, track_count))

@@ -147,7 +147,7 @@ def compute_coefficients(predictors: Predictors, patterns: Patterns, directed_no
     """
     variances = predictors.variances
     axis_counts = patterns.axis_counts[:, None]
-    # The cost of transport depends on the heading if z has another variance. This is its logarithmic mean.
+    # The cost of transport depends on the heading if z has another variance. This is its logarithmic mean (Eq S7).
     costs = predictors.transport**2 / variances
     savings = np.log1p((costs.max(axis=-2, keepdims=True) - costs) / patterns.dimension_count)
     constant = -(costs.max(axis=-2) + np.sum(axis_counts * (np.log(2 * np.pi * variances) - savings), axis=-2)) / 2

@@ -116,6 +116,8 @@ def _describe_members(fit: FileFit, variants: _Variants, state: int, step_time: 
     members = {"D": K * (fit.steps.frame_time[0] * time) ** (alpha - 1)}
     if mode == Mode.CONFINED:
         return members | {"radius": motion.radius * length, "D_long": motion.D_long * length**2 / time}
+    if mode == Mode.NORMAL:  # its members' alpha may scatter, but around 1
+        return members | {"K": members["D"], "alpha": np.ones_like(K)}
     if mode != Mode.DIRECTED:
         return members | {"K": K, "alpha": alpha}
     # The mean magnitude of a Gaussian velocity is less than its root mean square (Eq S18).

@@ -111,13 +111,23 @@ def select_model(
     if best.model.is_camera_fitted[NOISE_SPREAD] and best.model.has_spread.any():
         # Either spread can stand in for the other, so only a new fit shows whether both are needed.
         best = search.try_candidate(best, set_camera(best.model, NOISE_SPREAD, 0), best.step_counts)
-    if can_split and (split := split_states(search, best, state_count or MAX_STATE_COUNT)) is not best:
-        best = toggle_exposure(search, split if has_fixed_labels else remove_states(search, split))
+
+    def reweight(fit: Fit) -> tuple[Search, Fit, EvidenceWeights]:
+        """Fit again with as little of the classifier as the model can do with."""
+        if has_fixed_labels:
+            return search, fit, weights
+        new_weights = replace(choose_evidence_weights(fit), prior_exponent=weights.prior_exponent)
+        new_search = replace(search, evidence_weight=new_weights.fit)
+        return new_search, new_search.fit(fit.model), new_weights
+
+    # A split must not profit from the classifier, which gives the same motion different modes by chance.
+    fit_search, best, weights = reweight(best)
+    if can_split and (split := split_states(fit_search, best, state_count or MAX_STATE_COUNT)) is not best:
+        split = split if has_fixed_labels else remove_states(search, search.fit(split.model))
+        fit_search, best, weights = reweight(toggle_exposure(search, split))
+    search = replace(fit_search, penalty_factor=LIKELIHOOD_PENALTY_FACTOR)
     if not has_fixed_labels:
-        weights = replace(choose_evidence_weights(best), prior_exponent=weights.prior_exponent)
-        search = replace(search, evidence_weight=weights.fit, penalty_factor=LIKELIHOOD_PENALTY_FACTOR)
-        best = remove_states(search, search.fit(best.model), Mode.NORMAL)
-        best = simplify_modes(search, best)
+        best = simplify_modes(search, remove_states(search, best, Mode.NORMAL))
     while state_count and best.model.state_count < state_count:
         best = search.fit(split_state(best.model, int(np.argmax(best.step_counts))))
     while state_count and best.model.state_count > state_count:

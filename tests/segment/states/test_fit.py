@@ -66,6 +66,13 @@ def test_slow_diffusion_in_short_tracks_is_neither_immobile_nor_confined(rng, le
     assert (slow["D"], fast["D"]) == approx((slow_D, 1), rel=0.25)
 
 
+def test_binding_in_short_tracks_gives_one_immobile_state(rng):
+    sample = simulate_switching(rng, np.full(2000, 10), [0, 0.005], (15, 15), 0.02)
+    states = list_states(sample.analyze())
+    assert [state["mode"] for state in states] == ["immobile", "normal"]
+    assert [state["lifetime"] for state in states] == approx([15, 15], rel=0.2)
+
+
 def test_runs_in_3d_with_a_noisy_z_are_told_from_diffusion(rng):
     plan = sim.random_plan(rng, 20, 150, [Mode.NORMAL, Mode.DIRECTED], 50, D=0.02, speed=1)
     recording = sim.simulate(rng, plan, sim.Camera(0.2), dims=3)
