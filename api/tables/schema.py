@@ -134,7 +134,7 @@ POSITIONS = (
     ),
     Column(
         "p_{}",
-        "`deep`: the posterior probability under the states, or with `--states off` the network's. "
+        "`deep`: the mean of the network's and the states' probability; with `--states off`, the network's. "
         "`dosset`: the mean output. `wagner`: the share of the weighted votes. `mode` is not "
         "always the highest: `deep` removes flicker, and `dosset` applies thresholds.",
         variants=MODES,

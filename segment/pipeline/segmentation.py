@@ -147,7 +147,9 @@ def _build_file_steps(file: ClassifiedTracks, options: Options) -> Steps:
     if _has_fixed_labels(options):
         certainties = np.vstack([np.eye(len(MOTION_MODES)), np.full(len(MOTION_MODES), np.nan)], dtype=np.float32)
         probabilities = certainties[file.labels.mode]
-    return build_steps(file.time, file.xyz, file.stretches, probabilities, file.tick_time, file.max_jump)
+    steps = build_steps(file.time, file.xyz, file.stretches, probabilities, file.tick_time, file.max_jump)
+    # A network that sees one track at a time has not allowed for how common each mode is in the file.
+    return replace(steps, log_priors=np.zeros_like(steps.log_priors)) if options.independent else steps
 
 
 def _add_states(segmentation: Segmentation, fit: FileFit, posterior: FilePosterior, options: Options) -> Segmentation:
@@ -169,6 +171,9 @@ def _add_states(segmentation: Segmentation, fit: FileFit, posterior: FilePosteri
         mode_probabilities = posterior.probabilities @ np.eye(len(MOTION_MODES), dtype=np.float32)[state_modes]
         mode_probabilities = mode_probabilities.clip(0, 1)[position_steps]
         mode_probabilities[~has_state] = np.nan
+        # The posterior takes the model as exact, and is overconfident. Its mean with the network's output is less so.
+        is_classified = ~np.isnan(labels.probabilities[:, :1])
+        np.copyto(mode_probabilities, (mode_probabilities + labels.probabilities) / 2, where=is_classified)
         labels = remove_weak_labels(Labels.of(state_modes[state], mode_probabilities), stretches)
     visit_index = np.cumsum(is_entry)[position_steps]
     segments = Runs.from_equal_values(stretches.run_index, labels.mode, state, visit_index)

@@ -12,7 +12,8 @@ from diffmodes.segment.states.initialization import KnownCamera
 from diffmodes.segment.states.model import EXPOSURE, LOG_NOISE, LOG_Z_NOISE, PACE, StateModel, compute_mean_msd
 from diffmodes.segment.states.optimization import Prior, maximize_posterior
 from diffmodes.segment.states.scores import compute_covariance
-from diffmodes.segment.states.selection import Search, select_model
+from diffmodes.segment.states.search import Search
+from diffmodes.segment.states.selection import select_model
 from diffmodes.segment.states.steps import Steps, build_batch, concatenate_steps
 from diffmodes.sim.modes import Mode
 
