@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from diffmodes.segment.states.initialization import INITIAL_FRACTION
 from diffmodes.segment.states.model import (
+    FRACTION,
     INITIAL,
     K_SPREAD,
     LOG_K,
@@ -111,11 +113,12 @@ def _make_children(parent: StateModel) -> StateModel:
         return replace(twins, modes=(mode, Mode.NORMAL), seen_modes=(mode, Mode.NORMAL), motion=motion, chain=chain)
     has_length = mode in (Mode.DIRECTED, Mode.CONFINED)
     K_spread, shape_spread = parent.motion[:, 0, K_SPREAD:].mean(axis=0)
-    splits_shape = has_length and 2 * shape_spread > K_spread
+    splits_shape = has_length and 2 * shape_spread >= K_spread
     column, spread_column = (SHAPE, SHAPE_SPREAD) if splits_shape else (LOG_K, K_SPREAD)
     offsets = max(0.85 * motion[..., spread_column].mean(), 0.3) * np.array([-1, 1])
     motion[..., column] += offsets
     motion[..., spread_column] *= 0.4
+    motion[..., FRACTION] = INITIAL_FRACTION
     if has_length and not splits_shape:
         motion[..., SHAPE] += offsets / 2
     return replace(twins, motion=motion, chain=chain)

@@ -23,6 +23,7 @@ from diffmodes.sim.modes import Mode
 MIN_PROBABILITY = 0.3  # a mode gets a state at first if it has this probability in MIN_STEP_COUNT steps
 MIN_STEP_COUNT = 4  # so few, because a rare event must get its state
 INITIAL_RATE = 0.003  # per step, of every transition at first
+INITIAL_FRACTION = 0.95  # runs start as steady, and subdiffusion as fully blurred
 LONG_LAG = 8  # steps, for the first guess of a radius or a speed
 
 
@@ -61,7 +62,7 @@ def build_initial_model(batch: Batch, allowed: Sequence[Mode], known: KnownCamer
 
     motion = np.zeros((len(modes), len(MOTION_COLUMNS)))
     motion[:, LOG_K] = np.log(step_variances / 3)
-    motion[:, FRACTION] = 0.95
+    motion[:, FRACTION] = INITIAL_FRACTION
     for state, mode in enumerate(modes):
         if mode == Mode.ANOMALOUS:
             motion[state, SHAPE] = -1

@@ -89,7 +89,9 @@ def select_model(
         fit_search, best, weights = reweight(toggle_exposure(search, split))
     search = replace(fit_search, penalty_factor=LIKELIHOOD_PENALTY_FACTOR)
     if not has_fixed_labels:
-        best = simplify_modes(search, remove_states(search, best, Mode.NORMAL))
+        # The likelihood's memory is too short to tell a few free tracks from weak transport, so it cannot remove them.
+        kept_mode = Mode.NORMAL if Mode.DIRECTED in best.model.modes else None
+        best = simplify_modes(search, remove_states(search, best, kept_mode))
     while state_count and best.model.state_count < state_count:
         best = search.fit(split_state(best.model, int(np.argmax(best.step_counts))))
     while state_count and best.model.state_count > state_count:

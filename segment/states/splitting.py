@@ -10,6 +10,7 @@ from diffmodes.segment.states.candidates import (
 )
 from diffmodes.segment.states.criteria import are_distinct, compute_penalty, find_spurious_states
 from diffmodes.segment.states.model import (
+    FRACTION,
     StateModel,
 )
 from diffmodes.segment.states.optimization import Fit
@@ -17,6 +18,8 @@ from diffmodes.segment.states.search import Search
 from diffmodes.segment.states.spreads import add_spreads, remove_spreads
 from diffmodes.segment.states.steps import build_batch
 from diffmodes.sim.modes import Mode
+
+MIN_STEADY_FRACTION = 0.9  # runs that keep their speed less well are tried as two states
 
 
 def split_states(search: Search, best: Fit, max_state_count: int) -> Fit:
@@ -38,9 +41,10 @@ def propose_split(search: Search, best: Fit, state: int) -> StateModel | None:
     model = best.model
     mode = model.modes[state]
     is_own = best.expectation.sum_by_state(model, search.batch).argmax(axis=1) == state
-    is_varied = model.has_spread[state].any() or (
-        mode in (Mode.NORMAL, Mode.IMMOBILE) and Mode.NORMAL in search.allowed
-    )
+    may_hide_normal = mode in (Mode.NORMAL, Mode.IMMOBILE) and Mode.NORMAL in search.allowed
+    # A Gaussian velocity also describes runs at two speeds.
+    may_hide_speeds = mode == Mode.DIRECTED and model.motion[:, state, FRACTION].mean() < MIN_STEADY_FRACTION
+    is_varied = model.has_spread[state].any() or may_hide_normal or may_hide_speeds
     if not (is_varied and is_own.any()):
         return None
     own_search = replace(search, batch=build_batch(search.batch.steps.select_steps(is_own)))
