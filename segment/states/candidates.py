@@ -51,7 +51,7 @@ def add_wobble(model: StateModel) -> StateModel:
 
 
 def make_anomalous(model: StateModel, state: int) -> StateModel:
-    """Return `model` with a normal or wobbling `state` as subdiffusive, whatever the classifier calls it."""
+    """Return `model` with `state` as subdiffusive, whatever the classifier calls it."""
     motion = model.motion.copy()
     motion[:, state, [SHAPE, LONG_RANGE]] = -1, 0
     motion[:, state, LOG_K] += 0.5  # subdiffusion takes over a part of the noise

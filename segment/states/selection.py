@@ -20,6 +20,8 @@ from diffmodes.segment.states.evidence import EvidenceWeights, choose_evidence_w
 from diffmodes.segment.states.initialization import build_initial_model
 from diffmodes.segment.states.model import (
     EXPOSURE,
+    LONG_RANGE,
+    LONG_RANGE_OFFSETS,
     MIN_EXPOSURE,
     NOISE_SPREAD,
     SHAPE,
@@ -36,6 +38,7 @@ MAX_STATE_COUNT = 8  # bounds the time of the search
 INITIAL_EXPOSURE = 0.7  # frames: where the fit of the blur starts
 MAX_SUBDIFFUSIVE_ALPHA = 0.85  # as in the classifier's training data: nearer to 1, the mode is normal
 MAX_CONFUSABLE_LENGTH = 20  # steps per visit: in longer ones the classifier tells slow diffusion from a trap
+MIN_CONFUSABLE_LEAK = 0.05  # D_long / D: a tighter trap has a plateau, which no power law has
 # Tracks also look different to the classifier by chance. So a state that is not normal, the simplest mode, must earn
 # this part of its penalty without the classifier.
 LIKELIHOOD_PENALTY_FACTOR = 0.3
@@ -91,7 +94,8 @@ def select_model(
     if not has_fixed_labels:
         # The likelihood's memory is too short to tell a few free tracks from weak transport, so it cannot remove them.
         kept_mode = Mode.NORMAL if Mode.DIRECTED in best.model.modes else None
-        best = simplify_modes(search, remove_states(search, best, kept_mode))
+        best = remove_states(search, best, kept_mode)
+        best = check_leaking_traps(search, simplify_modes(search, best))
     while state_count and best.model.state_count < state_count:
         best = search.fit(split_state(best.model, int(np.argmax(best.step_counts))))
     while state_count and best.model.state_count > state_count:
@@ -137,6 +141,15 @@ def simplify_modes(search: Search, best: Fit) -> Fit:
         if is_brief and curve in (Mode.CONFINED, Mode.ANOMALOUS) and Mode.NORMAL in search.allowed:
             own_search = search if mode == curve else strict_search
             best = own_search.try_candidate(best, make_normal(best.model, state), best.step_counts)
+    return best
+
+
+def check_leaking_traps(search: Search, best: Fit) -> Fit:
+    """Try each trap that leaks much as subdiffusive. Its MSD is close to a power law."""
+    for state, mode in enumerate(best.model.modes):
+        log_leak = best.model.motion[:, state, LONG_RANGE].mean() + LONG_RANGE_OFFSETS[Mode.CONFINED]
+        if mode == Mode.CONFINED and log_leak > np.log(MIN_CONFUSABLE_LEAK) and Mode.ANOMALOUS in search.allowed:
+            best = search.try_candidate(best, make_anomalous(best.model, state), best.step_counts)
     return best
 
 

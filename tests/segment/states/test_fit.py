@@ -73,6 +73,11 @@ def test_binding_in_short_tracks_gives_one_immobile_state(rng):
     assert [state["lifetime"] for state in states] == approx([15, 15], rel=0.2)
 
 
+def test_runs_at_two_speeds_give_two_states(rng):
+    sample = join_samples(*(simulate_runs(rng, 20, 80, speed, 0.3, 0.3) for speed in (1, 3)))
+    assert [state["speed"] for state in list_states(sample.analyze())] == approx([1, 3], rel=0.1)
+
+
 def test_runs_in_3d_with_a_noisy_z_are_told_from_diffusion(rng):
     plan = sim.random_plan(rng, 20, 150, [Mode.NORMAL, Mode.DIRECTED], 50, D=0.02, speed=1)
     recording = sim.simulate(rng, plan, sim.Camera(0.2), dims=3)
