@@ -23,10 +23,13 @@ def compute_penalty(model: StateModel, step_counts: np.ndarray) -> float:
 
 
 def find_unseen_states(fit: Fit, batch: Batch) -> np.ndarray:
-    """Return which states have a mode that the classifier does not see in their steps."""
+    """Return which states have a mode that the classifier does not see in their steps.
+
+    That is no test of an immobile state, because the classifier misses stops of a few frames.
+    """
     probabilities = np.exp(fit.model.select_evidence(batch.steps.evidence.T)).T
     expected_counts = np.sum(fit.expectation.sum_by_state(fit.model, batch) * probabilities, axis=0)
-    return expected_counts < MIN_MODE_PROBABILITY * fit.step_counts
+    return (expected_counts < MIN_MODE_PROBABILITY * fit.step_counts) & np.not_equal(fit.model.modes, Mode.IMMOBILE)
 
 
 def find_spurious_states(fit: Fit, batch: Batch) -> np.ndarray:
@@ -71,4 +74,6 @@ def are_distinct(fit: Fit, pair: list[int]) -> bool:
     exits = fit.expectation.exit_counts.sum(axis=0)
     exchange_share = exits[pair, pair[::-1]].sum() / (fit.visit_counts[pair].min() + 1e-9)
     is_different = np.abs(differences).max() > MIN_DIFFERENCE
+    if model.modes[pair[0]] == Mode.DIRECTED:  # the fitted D of a run also depends on its heading, if z is noisy
+        is_different = np.ptp(model.motion[:, pair, SHAPE].mean(axis=0)) > MIN_DIFFERENCE
     return is_different and (separation > MIN_SEPARATION or exchange_share > MIN_EXCHANGE_SHARE)

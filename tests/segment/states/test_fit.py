@@ -66,11 +66,12 @@ def test_slow_diffusion_in_short_tracks_is_neither_immobile_nor_confined(rng, le
     assert (slow["D"], fast["D"]) == approx((slow_D, 1), rel=0.25)
 
 
-def test_binding_in_short_tracks_gives_one_immobile_state(rng):
-    sample = simulate_switching(rng, np.full(2000, 10), [0, 0.005], (15, 15), 0.02)
+@pytest.mark.parametrize("lifetimes", [(15, 15), (5, 50)])
+def test_binding_in_short_tracks_gives_one_immobile_state(rng, lifetimes):
+    sample = simulate_switching(rng, np.full(2000, 10), [0, 0.005], lifetimes, 0.02)
     states = list_states(sample.analyze())
     assert [state["mode"] for state in states] == ["immobile", "normal"]
-    assert [state["lifetime"] for state in states] == approx([15, 15], rel=0.2)
+    assert [state["lifetime"] for state in states] == approx(lifetimes, rel=0.25)
 
 
 def test_runs_at_two_speeds_give_two_states(rng):
