@@ -130,10 +130,12 @@ def segment_file(
     fit = fit_file(membership.shared, membership.index, _build_file_steps(file, options))
     needs_posterior = options.fits_states or fit.model.is_camera_fitted[NOISE_SPREAD]
     posterior = compute_posterior(fit, worker_count) if needs_posterior else None
-    step_tracks = np.repeat(file.get_track_indices(stretches), stretches.lengths - 1)
+    step_tracks = np.repeat(file.get_track_indices(stretches).astype(np.int32), stretches.lengths - 1)
     camera = describe_camera(fit, posterior, step_tracks, len(file.tracks))
     segmentation = Segmentation(**vars(file), segments=mode_runs, camera=camera)
-    return _add_states(segmentation, fit, posterior, options) if posterior and options.fits_states else segmentation
+    if posterior and options.fits_states:
+        return _add_states(segmentation, fit, posterior, options, worker_count)
+    return segmentation
 
 
 def _has_fixed_labels(options: Options) -> bool:
@@ -152,38 +154,54 @@ def _build_file_steps(file: ClassifiedTracks, options: Options) -> Steps:
     return replace(steps, log_priors=np.zeros_like(steps.log_priors)) if options.independent else steps
 
 
-def _add_states(segmentation: Segmentation, fit: FileFit, posterior: FilePosterior, options: Options) -> Segmentation:
-    """Give each position its state, and its state's mode unless the labels are fixed."""
+def _add_states(
+    segmentation: Segmentation, fit: FileFit, posterior: FilePosterior, options: Options, worker_count: int
+) -> Segmentation:
+    """Give each position its state, and describe the states and their segments."""
     stretches = segmentation.stretches
-    has_step = stretches.index_in_run > 0
-    has_state = stretches.repeat(stretches.lengths > 1)
-    # A stretch's first position takes the step out of it.
-    position_steps = np.minimum(np.cumsum(has_step) - has_step, len(posterior.probabilities) - 1)
-    sequences = Runs(stretches.lengths[stretches.lengths > 1] - 1)
+    sequence_lengths = stretches.lengths[stretches.lengths > 1] - 1
     step_state, is_entry = decode_states(
-        posterior.probabilities, posterior.entry_probabilities, fit.model.modes, fit.steps.displacement, sequences
+        posterior.probabilities,
+        posterior.entry_probabilities,
+        fit.model.modes,
+        fit.steps.displacement,
+        Runs(sequence_lengths),
     )
-    state = np.where(has_state, step_state[position_steps], NO_STATE)
-
+    state = _assign_to_positions(step_state, stretches, NO_STATE)
     labels = segmentation.labels
     if not _has_fixed_labels(options):
-        state_modes = np.array(fit.model.modes)
-        mode_probabilities = posterior.probabilities @ np.eye(len(MOTION_MODES), dtype=np.float32)[state_modes]
-        mode_probabilities = mode_probabilities.clip(0, 1)[position_steps]
-        mode_probabilities[~has_state] = np.nan
-        # The posterior takes the model as exact, and is overconfident. Its mean with the network's output is less so.
-        is_classified = ~np.isnan(labels.probabilities[:, :1])
-        np.copyto(mode_probabilities, (mode_probabilities + labels.probabilities) / 2, where=is_classified)
-        labels = remove_weak_labels(Labels.of(state_modes[state], mode_probabilities), stretches)
-    visit_index = np.cumsum(is_entry)[position_steps]
-    segments = Runs.from_equal_values(stretches.run_index, labels.mode, state, visit_index)
+        labels = _label_by_state(segmentation, np.array(fit.model.modes), state, posterior)
+    segments = Runs.from_equal_values(
+        stretches.run_index, labels.mode, state, _assign_to_positions(np.cumsum(is_entry), stretches, 0)
+    )
 
-    step_segments = segments.run_index[has_step]
+    step_segments = segments.repeat(np.arange(len(segments), dtype=np.int32))[stretches.index_in_run > 0]
     # The steps of a brief visit that was merged into a segment do not count for its K and alpha.
     is_counted = posterior.probabilities[np.arange(len(step_state)), step_state] > MIN_STATE_PROBABILITY
     K_means, alpha_means = compute_segment_means(
-        fit, np.where(is_counted, step_state, NO_STATE), step_segments, len(segments)
+        fit, np.where(is_counted, step_state, NO_STATE), step_segments, len(segments), worker_count
     )
     estimates = estimate_states(fit, posterior, options.focal_depth)
     states = FileStateFit(estimates, check_states(fit, posterior, step_segments), state, K_means, alpha_means)
     return replace(segmentation, labels=labels, segments=segments, states=states)
+
+
+def _assign_to_positions(step_values: np.ndarray, stretches: Runs, default: float) -> np.ndarray:
+    """Give each position the value of the step into it, or out of it at a stretch's start, or else `default`."""
+    has_step = stretches.index_in_run > 0
+    values = step_values.take(np.cumsum(has_step) - has_step, axis=0, mode="clip")
+    values[stretches.starts[stretches.lengths == 1]] = default
+    return values
+
+
+def _label_by_state(
+    file: ClassifiedTracks, state_modes: np.ndarray, state: np.ndarray, posterior: FilePosterior
+) -> Labels:
+    """Return the mode of each position's `state`, with the probability of every mode."""
+    membership = np.eye(len(MOTION_MODES), dtype=np.float32)[state_modes]
+    probabilities = _assign_to_positions((posterior.probabilities @ membership).clip(0, 1), file.stretches, np.nan)
+    # The posterior takes the model as exact, and is overconfident. Its mean with the network's output is less so.
+    is_classified = ~np.isnan(file.labels.probabilities[:, :1])
+    np.add(probabilities, file.labels.probabilities, out=probabilities, where=is_classified)
+    np.divide(probabilities, 2, out=probabilities, where=is_classified)
+    return remove_weak_labels(Labels.of(state_modes[state], probabilities), file.stretches)

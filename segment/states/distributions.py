@@ -68,7 +68,7 @@ def check_states(fit: FileFit, posterior: FilePosterior, step_segments: np.ndarr
     variances, transport = _predict_jumps(fit)
     node_cdfs = compute_jump_cdf(variances, transport, np.exp(LOG_GRID), steps.max_jump[0])
     fitted_counts = model.nodes.membership.T @ (totals.frame_step_counts[:, None] * node_cdfs)
-    grid_index = np.searchsorted(np.exp(LOG_GRID[:-1]), jump_lengths)
+    grid_index = np.searchsorted(np.exp(LOG_GRID[:-1]), jump_lengths).astype(np.int16)
     weights = posterior.fitted_probabilities[is_one_frame].T
     observed_counts = np.cumsum([np.bincount(grid_index, each, len(LOG_GRID)) for each in weights], axis=1)
     jump_counts = np.maximum(observed_counts[:, -1], 1)
@@ -187,7 +187,7 @@ def _bin_apparent_D(
     nodes = fit.model.nodes
     node_counts = posterior.totals.frame_step_counts + 1e-9
     node_shares = node_counts / (node_counts @ nodes.membership)[nodes.state]
-    length_class = segments.repeat(np.rint(np.log2(segments.lengths)).astype(int))
+    length_class = segments.repeat(np.rint(np.log2(segments.lengths)).astype(np.int8))
     class_counts = np.array([np.bincount(length_class, each) for each in weights])  # (states, classes)
     shapes = 2.0 ** np.arange(class_counts.shape[1])[:, None, None]
     ratios = 10 ** ((bins[:, None] + np.linspace(0.1, 0.9, 5)) / D_BINS_PER_DECADE)

@@ -5,10 +5,12 @@ segments of a state, and is the prior of each. So a short segment's values lie n
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from diffmodes.features.fitting.motion_models import Motion
+from diffmodes.features.parallel import map_in_threads
 from diffmodes.features.runs import Runs
 from diffmodes.segment.states.emissions import (
     Moments,
@@ -32,7 +34,7 @@ CHUNK_STEP_COUNT = 30_000
 
 
 def compute_segment_means(
-    fit: FileFit, step_state: np.ndarray, step_segments: np.ndarray, segment_count: int
+    fit: FileFit, step_state: np.ndarray, step_segments: np.ndarray, segment_count: int, worker_count: int = 1
 ) -> np.ndarray:
     """Return the (2, segments) posterior means of K over one frame, in the file's length unit, and of alpha (Eq S22).
 
@@ -60,10 +62,17 @@ def compute_segment_means(
             [np.exp(grid[0]) * fit.shared.length_unit**2, convert_logit_to_alpha(grid[1])], dtype=np.float32
         )
         chunks = Runs.from_equal_values(segments.starts // CHUNK_STEP_COUNT)
-        for members in np.split(np.arange(len(segments)), chunks.starts[1:]):
-            posterior = _normalize(_compute_log_likelihoods(fit, steps.select(members), grid) + log_prior)
-            means[:, segment_indices[members]] = values @ posterior.T
+        compute_means = partial(_compute_means, fit, steps, grid, log_prior, values)
+        chunk_segments = np.split(np.arange(len(segments)), chunks.starts[1:])
+        means[:, segment_indices] = np.hstack(list(map_in_threads(compute_means, chunk_segments, worker_count)))
     return means
+
+
+def _compute_means(
+    fit: FileFit, steps: Steps, grid: np.ndarray, log_prior: np.ndarray, values: np.ndarray, pieces: np.ndarray
+) -> np.ndarray:
+    """Return the posterior means of the (2, points) `values`, for the `pieces` of `steps` with these indices."""
+    return values @ _normalize(_compute_log_likelihoods(fit, steps.select(pieces), grid) + log_prior).T
 
 
 def _compute_log_likelihoods(fit: FileFit, steps: Steps, grid: np.ndarray) -> np.ndarray:
