@@ -21,6 +21,7 @@ lazy import cases
 
 HERE = Path(__file__).resolve().parent
 MIN_TOTAL_SECONDS = 1.0  # a faster call is repeated until this much time has passed
+MAX_IMPORT_SECONDS = 3.0  # a faster call is measured again, because the first may have imported modules
 ROUND_COUNT = 2  # we and the peer alternate, so that a burst of load on the machine does not affect only one
 SEGMENT = "segment {} -o out --no-report"
 
@@ -107,7 +108,8 @@ def run_python(*arguments, interpreter=sys.executable):
 def print_case_time(name, implementation, size):
     """Time one API call. This runs in the measured process."""
     call = getattr(cases, f"prepare_{name}")(implementation, size)
-    print(measure_best_time(call))
+    seconds = measure_best_time(call)
+    print(min(seconds, measure_best_time(call)) if seconds < MAX_IMPORT_SECONDS else seconds)
 
 
 def measure_api(name, implementation, size):
