@@ -45,13 +45,6 @@ class Labels:
         """Return the labels of `rows`, given as indices or as a mask."""
         return Labels(self.mode[rows], self.probabilities[rows], self.confidence[rows])
 
-    def relabel(self, mode: np.ndarray) -> Labels:
-        """Return labels with another `mode`, whose probability becomes the confidence where it differs."""
-        changed_rows = np.flatnonzero(mode != self.mode)
-        confidence = self.confidence.copy()
-        confidence[changed_rows] = self.probabilities[changed_rows, mode[changed_rows]]
-        return Labels(mode.astype(np.int8), self.probabilities, confidence)
-
     def fill(self, rows: np.ndarray, labels: Labels) -> None:
         """Overwrite `rows` with `labels`."""
         self.mode[rows] = labels.mode

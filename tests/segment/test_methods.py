@@ -39,8 +39,3 @@ def test_an_excluded_mode_passes_its_probability_to_its_fallback():
     probabilities = np.array([[0.1, 0.2, 0.05, 0.25, 0.4]])
     restricted = restrict_modes(probabilities, [Mode.NORMAL, Mode.CONFINED])
     assert restricted[0] == pytest.approx([0.1 / 0.8, 0, 0.7 / 0.8, 0, 0])
-
-
-def test_relabelling_takes_the_confidence_of_the_new_mode():
-    labels = Labels.of(np.array([0, 0]), np.array([[0.7, 0.3], [0.6, 0.4]]))
-    assert labels.relabel(np.array([0, 1])).confidence == pytest.approx([0.7, 0.4])
