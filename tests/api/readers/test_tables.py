@@ -124,6 +124,13 @@ def test_durations_and_dates_are_seconds(read_text, heading, stamps):
     assert (tracks.calibration.dt, tracks.xyz[:, 0].tolist()) == (0.5, [0, 1, 2])
 
 
+def test_times_of_day_across_midnight_are_refused_but_a_day_of_durations_is_read(read_text):
+    with pytest.raises(InputError, match="line 4: .*pass midnight"):
+        read_text("time,x,y\n23:59:58,0,0\n23:59:59,1,1\n00:00:00,2,4\n00:00:01,3,9\n")
+    rows = "".join(f"{hour}:00:00,{hour},{7 * hour % 24}\n" for hour in range(24))
+    assert read_text(f"time,x,y\n{rows}").calibration.dt == 3600
+
+
 @pytest.mark.parametrize("index", [0, 3, 7])
 def test_an_empty_time_stamp_is_interpolated(read_text, index):
     rows = [f"{'' if frame == index else frame / 20},{frame},{frame**2}\n" for frame in range(8)]
