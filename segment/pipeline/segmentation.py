@@ -130,8 +130,8 @@ def segment_file(
     fit = fit_file(membership.shared, membership.index, _build_file_steps(file, options))
     needs_posterior = options.fits_states or fit.model.is_camera_fitted[NOISE_SPREAD]
     posterior = compute_posterior(fit, worker_count) if needs_posterior else None
-    step_tracks = np.repeat(file.get_track_indices(stretches).astype(np.int32), stretches.lengths - 1)
-    camera = describe_camera(fit, posterior, step_tracks, len(file.tracks))
+    stretch_tracks = file.get_track_indices(stretches)
+    camera = describe_camera(fit, posterior, np.repeat(stretch_tracks, stretches.lengths - 1), len(file.tracks))
     segmentation = Segmentation(**vars(file), segments=mode_runs, camera=camera)
     if posterior and options.fits_states:
         return _add_states(segmentation, fit, posterior, options, worker_count)
@@ -175,6 +175,7 @@ def _add_states(
         stretches.run_index, labels.mode, state, _assign_to_positions(np.cumsum(is_entry), stretches, 0)
     )
 
+    # Not `segments.run_index`, which would stay cached at 8 bytes per position through the peak of memory.
     step_segments = segments.repeat(np.arange(len(segments), dtype=np.int32))[stretches.index_in_run > 0]
     # The steps of a brief visit that was merged into a segment do not count for its K and alpha.
     is_counted = posterior.probabilities[np.arange(len(step_state)), step_state] > MIN_STATE_PROBABILITY
